@@ -1,0 +1,15 @@
+"""Automatic differentiation of C, C++ and LLVM IR.
+
+lib = ribozyme.load("model.c")
+gradient = ribozyme.grad(lib.loss, wrt="x")(x, n)
+"""
+
+from .api.derivatives import grad, jvp, value_and_grad, vjp
+from .api.library import Function, Library, compile, load
+from .errors import CompileError, Error, NativeError, NotDifferentiable, SignatureError
+from .runtime.values import Handle
+
+__all__ = [
+    "CompileError", "Error", "Function", "Handle", "Library", "NativeError", "NotDifferentiable", "SignatureError",
+    "compile", "grad", "jvp", "load", "value_and_grad", "vjp",
+]  # fmt: skip

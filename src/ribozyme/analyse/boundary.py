@@ -1,0 +1,32 @@
+"""The memory that a caller hands to an entry point, and which derivative of it is wanted."""
+
+from dataclasses import dataclass, field
+
+from ..ir import Scalar
+from .spans import Span
+
+
+@dataclass(frozen=True)
+class Field:
+    span: Span
+    type: Scalar
+    target: str | None = None  # the area that a pointer points to
+    input: str | None = None  # its name, if the derivative is taken with respect to it
+    output: bool = False
+
+
+@dataclass
+class Area:
+    """One or more blocks with the same layout, such as an array argument or all the rows of a matrix."""
+
+    fields: list[Field] = field(default_factory=list)
+    untyped: bool = False  # it may hold anything besides its fields
+    foreign: bool = False  # the caller has only an address, and does not know the extent
+
+
+@dataclass
+class Boundary:
+    """The first area is the one that the entry point's parameter points to."""
+
+    areas: dict[str, Area]
+    overlaps: tuple[tuple[str, ...], ...] = ()

@@ -1,0 +1,90 @@
+"""Memory classes: groups of objects that one pointer may point into, each with the slots that are written in it.
+
+A class's slots are the first level of its TypeTree, and the targets of its pointer slots are the deeper ones. Slots may
+overlap: `s->a[i]` with an unknown `i` covers the fields after `a` too, but stays apart from them by its type.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import inf
+from typing import NamedTuple
+
+from ..ir import Op, Scalar, Symbol
+from .spans import Span
+
+Origin = Op | Symbol | str  # an allocation, a global, or an area of the boundary
+_BUCKET = 16  # no scalar that matters is longer
+
+
+class Slot(NamedTuple):
+    span: Span
+    type: Scalar
+    mangled: bool = False  # it holds something computed from the bits of a float
+
+
+class Pointer(NamedTuple):
+    memory: MemoryClass
+    span: Span  # from the start of the object
+    origins: int  # which objects of the class, one bit each
+
+
+class Access(NamedTuple):
+    memory: MemoryClass
+    span: Span
+    origins: int
+    size: float
+
+    def overlaps(self, other: Access) -> bool:
+        if self.memory is not other.memory or not (self.origins & other.origins or self.memory.foreign):
+            return False
+        return other.span.minus(self.span).clip(1 - other.size, self.size - 1) is not None
+
+    def slots(self) -> Iterator[tuple[Slot, Span]]:
+        """The slots that it may touch, each with its offsets from the start of the access."""
+        memory = self.memory
+        if self.span.stride or self.size > 4 * _BUCKET:
+            candidates = list(memory.slots)
+        else:
+            buckets = range(self.span.phase // _BUCKET - 1, int(self.span.phase + self.size) // _BUCKET + 1)
+            candidates = [slot for bucket in (None, *buckets) for slot in memory.buckets.get(bucket, ())]
+        for slot in candidates:
+            if offsets := slot.span.minus(self.span).clip(1 - slot.type.size, self.size - 1):
+                yield slot, offsets
+
+
+@dataclass(eq=False, repr=False)
+class MemoryClass:
+    number: int
+    origins: list[Origin] = field(default_factory=list)
+    slots: dict[Slot, Pointer | None] = field(default_factory=dict)
+    buckets: dict[int | None, list[Slot]] = field(default_factory=dict)  # by offset, to find a slot quickly
+    foreign: bool = False  # it includes memory from before the call, whose objects are not known
+    merged_into: MemoryClass | None = None
+
+    @property
+    def root(self) -> MemoryClass:
+        memory = self
+        while memory.merged_into:
+            memory = memory.merged_into
+        return memory
+
+    def add(self, slot: Slot) -> bool:
+        if slot in self.slots:
+            return False
+        self.slots[slot] = None
+        self.buckets.setdefault(None if slot.span.stride else slot.span.phase // _BUCKET, []).append(slot)
+        return True
+
+    def targets(self) -> Iterator[MemoryClass]:
+        return (pointer.memory.root for pointer in self.slots.values() if pointer)
+
+    def __str__(self) -> str:
+        return f"m{self.number}"
+
+
+def access(pointer: Pointer, size: float = inf, alignment: int = 1) -> Access:
+    """No access lies before the start of its object."""
+    inside = pointer.span.clip(0, inf) or pointer.span
+    return Access(pointer.memory.root, inside.aligned(alignment), pointer.origins, size)

@@ -1,0 +1,50 @@
+"""Which allocations can move into the arena, where they cost no `malloc` and outlive the forward sweep."""
+
+from dataclasses import dataclass
+
+from ..graphs import reachable
+from ..ir import Function, Op, Region
+from . import externals
+from .classes import MemoryClass
+from .memory import Memory
+
+
+@dataclass(frozen=True)
+class Lifetimes:
+    movable: dict[Op, None]  # allocations that run once at most, and whose memory nothing outside the call can see
+    frees: set[Op]  # the calls that free those
+    measured: set[MemoryClass]  # classes whose blocks are used to their real size, which may exceed the one asked for
+
+
+def lifetimes(memory: Memory, derived: list[Function]) -> Lifetimes:
+    program, heap = memory.program, memory.heap
+    once = dict.fromkeys(_outside_loops(program.entry.body))
+    measured = {memory.target(op.args[0]) for op in memory.ops if externals.name(op) == externals.MEASURE}
+    visible = [heap.object(origin).memory.root for origin in (*memory.boundary.areas, *heap.variables)]
+    holding = [target for holder in [*visible, *memory.exposed()] for target in holder.targets()]
+    guarded = [found for function in program.functions.values() for found in memory.reached_in_guards(function)]
+    pinned: set[MemoryClass | None] = set(reachable([*memory.exposed(), *guarded], MemoryClass.targets))
+
+    # An allocation escapes if its address is stored where the caller can find it. Sharing a class is not enough.
+    escaped = 0
+    for holder in reachable([*visible, *holding], MemoryClass.targets):
+        for pointer in filter(None, holder.slots.values()):
+            escaped |= pointer.origins
+    for function in program.functions.values():
+        for op in function.body.walk(guards=False):
+            if externals.frees(op) and function not in derived:
+                pinned.add(memory.target(op.args[0]))
+            elif externals.allocator(op) and (op not in once or memory.origins(op) & escaped):
+                pinned.add(memory.target(op.result))
+    pinned |= measured
+
+    heap_sites = [op for op in once if externals.allocator(op) and memory.target(op.result) not in pinned]
+    moved = sum(map(memory.origins, heap_sites))
+    frees = {op for op in memory.ops if externals.frees(op) and (p := memory.pointer(op.args[0])) and p.origins & moved}
+    stack_sites = [op for op in once if op.opcode == "alloca"]
+    return Lifetimes(dict.fromkeys(heap_sites + stack_sites), frees, set(filter(None, measured)))
+
+
+def _outside_loops(region: Region) -> list[Op]:
+    nested = (inner for op in region.ops if op.opcode == "if" for arm in op.regions for inner in _outside_loops(arm))
+    return [*region.ops, *nested]

@@ -1,0 +1,203 @@
+"""`grad`, `value_and_grad`, `jvp` and `vjp`. Each is compiled when it is first called."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+import weakref
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..driver.request import FRAME, Mode, Request
+from ..emit.entries import BACKWARD, CALL
+from ..errors import NotDifferentiable, SignatureError
+from ..runtime import blocks
+from ..runtime.packing import Packing
+from ..runtime.values import PRIMAL, SHADOW, Address, Array, View, address
+from ..runtime.workspace import Workspace
+from . import selection
+from .library import Function, Loaded
+from .selection import Choice, Selection
+
+_NO_STATICS = np.zeros(0, np.uint8)
+_MOST_WARM_PULLBACKS = 16
+
+
+def grad(function: Function, wrt: Choice = None, *, of: Choice = None) -> Gradient:
+    """The gradient of a scalar, shaped like the arguments that `wrt` names.
+
+    `wrt` is a parameter's name or position, a member such as "p.rate", or a tuple of these. By default it is the first
+    parameter that holds floats. `of` is the result by default, and may name a member of it or a parameter that is written.
+    """
+    return Gradient(function, Mode.GRADIENT, wrt, of)
+
+
+def value_and_grad(function: Function, wrt: Choice = None, *, of: Choice = None) -> Gradient:
+    """Like `grad`, but gives the value and the gradient."""
+    return Gradient(function, Mode.VALUE_AND_GRADIENT, wrt, of)
+
+
+def jvp(function: Function, wrt: Choice = None, *, of: Choice = None) -> Jvp:
+    """Forward mode. Takes the arguments and `tangent=`, and gives the value and its derivative in that direction."""
+    return Jvp(function, Mode.TANGENT, wrt, of)
+
+
+def vjp(function: Function, wrt: Choice = None, *, of: Choice = None) -> Vjp:
+    """Reverse mode. Gives the value, and a pullback that turns a cotangent shaped like it into a gradient."""
+    return Vjp(function, Mode.PULLBACK, wrt, of)
+
+
+class Call:
+    """The memory of one call of a derivative, with its shadows."""
+
+    def __init__(self, derivative: Derivative, packing: Packing) -> None:
+        self.packing, self.function = packing, derivative.function
+        request = (
+            derivative.request
+            if not packing.foreign
+            else replace(derivative.request, foreign=tuple(sorted(packing.foreign)))
+        )
+        self.loaded = derivative.loaded(request)
+        self.written = self.loaded.compiled.written
+        blocks.require_writable(packing.blocks, self.written)
+        self.groups = (
+            blocks.overlapping(packing.blocks, self.written) if len(self.written) > (FRAME in self.written) else []
+        )
+        if self.groups:
+            self.loaded = derivative.loaded(replace(request, overlaps=blocks.overlapping_areas(self.groups)))
+        compiled = self.loaded.compiled
+        blocks.add_shadows(packing.blocks, compiled.shadowed | compiled.keyed, self.groups)
+        self.statics = np.zeros(compiled.statics_size, np.uint8) if compiled.statics_size else _NO_STATICS
+        self.inputs, self.outputs = self._views(derivative.wrt), self._views(derivative.of)
+
+    def _views(self, chosen: Selection) -> list[View]:
+        views = [self.packing.select(path) for path in chosen.paths]
+        for path, view in zip(chosen.paths, views):
+            if isinstance(view, Address):
+                raise SignatureError(
+                    f"`{path}` was given as a null or bare address, so its derivative has no shape", "Pass its values"
+                )
+        return views
+
+    def run(self, workspace: Workspace, entry: str = CALL) -> None:
+        every, context, compiled = self.packing.blocks, workspace.context, self.loaded.compiled
+        if entry == CALL:
+            blocks.fill_pointers(every, PRIMAL)
+            blocks.fill_pointers(every, SHADOW)
+        context.frame, context.shadow = map(address, every[0].planes)
+        context.statics, context.range_count = address(self.statics) if compiled.statics_size else 0, 0
+        if compiled.keyed:
+            keyed = [block.planes for block in every if block.area in compiled.keyed]
+            ranges = np.array([(address(primal), primal.nbytes, address(shadow)) for primal, shadow in keyed], np.int64)
+            context.ranges, context.range_count = address(ranges), len(ranges)
+        workspace.run(self.loaded.addresses[entry], compiled.code.refusals, self.function.unit.catches)
+
+    def run_once(self, entry: str = CALL, seed: int = 0, root: int = 0) -> None:
+        workspace = Workspace.acquire()
+        workspace.context.seed, workspace.context.root = seed, root
+        try:
+            self.run(workspace, entry)
+        finally:
+            workspace.release()
+
+
+class Derivative:
+    def __init__(self, function: Function, mode: Mode, wrt: Choice, of: Choice) -> None:
+        if isinstance(function, Derivative):
+            raise NotDifferentiable("a derivative cannot be differentiated again")
+        if not isinstance(function, Function):
+            raise SignatureError(
+                f"{function!r} is not a compiled function", "Take one from `ribozyme.load` or `ribozyme.compile`"
+            )
+        self.function, self.wrt, self.of = (
+            function,
+            selection.inputs(function.signature, wrt),
+            selection.outputs(function.signature, of),
+        )
+        self.request = Request(mode, self.wrt.paths, self.of.paths)
+        self._loaded: dict[Request, Loaded] = {}
+
+    def __repr__(self) -> str:
+        return f"<ribozyme {self.request.mode.value} of {self.function.signature} by {', '.join(self.wrt.paths)}>"
+
+    def loaded(self, request: Request) -> Loaded:
+        if (found := self._loaded.get(request)) is None:
+            found = self._loaded[request] = self.function.loaded(request)
+            for path in found.compiled.only_steer:
+                warnings.warn(
+                    f"`{path}` reaches the result of `{self.function.__name__}` only through comparisons, so its derivative is zero. "
+                    "If the function solves an equation by search, differentiate that equation, or end with a Newton step.",
+                    stacklevel=4,
+                )
+        return found
+
+    def value(self, call: Call) -> Any:
+        return self.of.wrap([view.read(PRIMAL) for view in call.outputs])
+
+
+class Gradient(Derivative):
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        call = Call(self, self.function.pack(args, kwargs))
+        seeds = [array for view in call.outputs for array in view.floats(SHADOW)]
+        if len(seeds) != 1 or seeds[0].size != 1:
+            cause = f"a gradient is of one number, but `{', '.join(self.of.paths)}` holds {sum(seed.size for seed in seeds)}"
+            raise SignatureError(cause, "Use `vjp`, or choose one member with `of`")
+        call.run_once(seed=address(seeds[0]))
+        call.packing.copy_back(call.written)
+        gradient = self.wrt.wrap([view.read(SHADOW, copy=bool(call.groups)) for view in call.inputs])
+        return gradient if self.request.mode is Mode.GRADIENT else (self.value(call), gradient)
+
+
+class Jvp(Derivative):
+    def __call__(self, /, *args: Any, tangent: Any = None, **kwargs: Any) -> tuple[Any, Any]:
+        if tangent is None:
+            raise SignatureError("`jvp` needs a direction", f"Pass `tangent=`, shaped like {', '.join(self.wrt.paths)}")
+        call = Call(self, self.function.pack(args, kwargs))
+        for path, view, given in zip(self.wrt.paths, call.inputs, self.wrt.unwrap(tangent, "`tangent`")):
+            view.add(SHADOW, given, f"the tangent of `{path}`")
+        call.run_once()
+        call.packing.copy_back(call.written)
+        return self.value(call), self.of.wrap([view.read(SHADOW, copy=bool(call.groups)) for view in call.outputs])
+
+
+class Vjp(Derivative):
+    def __call__(self, /, *args: Any, **kwargs: Any) -> tuple[Any, Pullback]:
+        pullback = Pullback(self, call := Call(self, self.function.pack(args, kwargs)))
+        call.packing.copy_back(call.written)
+        return self.value(call), pullback
+
+
+class Pullback:
+    """Owns its tape and its copies of the arguments, so it stays right whatever happens to them."""
+
+    _alive: weakref.WeakSet[Pullback] = weakref.WeakSet()
+
+    def __init__(self, derivative: Derivative, call: Call) -> None:
+        self._derivative, self._call, self._lock = derivative, call, threading.Lock()
+        shared = [block for group in call.groups for block in group]
+        for block in call.packing.blocks:
+            if not block.owned and block.area not in call.loaded.compiled.written and block not in shared:
+                block.planes[PRIMAL] = block.planes[PRIMAL].copy()
+        self._tape = tape = Workspace.acquire()
+        call.run(tape)
+        if len(self._alive) < _MOST_WARM_PULLBACKS:
+            self._alive.add(self)
+            weakref.finalize(self, tape.release)
+        else:
+            tape.shrink()
+        # What the backward sweep changes, as the forward sweep left it.
+        arena = np.frombuffer(tape.arena.memory, np.uint8, tape.context.arena - tape.arena.start)
+        shadows = [block.planes[SHADOW] for block in call.packing.blocks if block.planes[SHADOW] is not None]
+        self._state: list[tuple[Array, Array]] = [(array, array.copy()) for array in (arena, call.statics, *shadows)]
+
+    def __call__(self, cotangent: Any) -> Any:
+        call, of = self._call, self._derivative.of
+        with self._lock:
+            for array, saved in self._state:
+                array[...] = saved
+            for path, view, given in zip(of.paths, call.outputs, of.unwrap(cotangent, "the cotangent")):
+                view.add(SHADOW, given, f"the cotangent of `{path}`")
+            call.run_once(BACKWARD, root=self._tape.context.root)
+            return self._derivative.wrt.wrap([view.read(SHADOW) for view in call.inputs])

@@ -1,0 +1,159 @@
+"""Builds the backward sweep: each region of the forward sweep gets a *twin* that runs it in reverse.
+
+What is built here uses the forward sweep's values freely, as if they were all still at hand. `plan` then decides how to
+get each of them back, and `tape` carries that out.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..analyse import MemoryClass, Part
+from ..analyse.overwrites import Overwrites
+from ..ir import PTR, Builder, Const, Function, Op, Region, Value, const
+from .links import total
+from .sweep import Sweep, derived_name
+
+Adjoints = dict[Part, Value]
+
+
+@dataclass
+class Halves:
+    forward: Function
+    backward: Function
+    twins: dict[Region, Region] = field(default_factory=dict)
+    calls: dict[Op, Op] = field(default_factory=dict)  # each call of a backward half, with that of its forward half
+    # What it would take to put back the old contents of a class, in either sweep. It stays only if the plan wants it.
+    undoing: dict[Op, MemoryClass] = field(default_factory=dict)
+
+
+class Reversal:
+    def __init__(self, sweep: Sweep, overwrites: Overwrites, function: Function) -> None:
+        self.sweep, self.activity, self.shadows, self.overwrites = sweep, sweep.activity, sweep.shadows, overwrites
+        self.halves = Halves(function, Function(derived_name(function, "backward")))
+        self.b = Builder()
+
+    def run(self) -> Halves:
+        """The backward half takes the adjoints of the results, and returns those of the parameters."""
+        forward, backward = self.halves.forward.body, self.halves.backward.body
+        seeds = self.parts(forward.yields)
+        backward.params = [Value(part.type or PTR) for _, part in seeds]
+        adjoints = self.region(forward, backward, [(part, seed) for (_, part), seed in zip(seeds, backward.params)])
+        backward.yields = [_or_zero(adjoints, part) for _, part in self.parts(forward.params)]
+        return self.halves
+
+    def parts(self, values: list[Value]) -> list[tuple[int, Part]]:
+        return [(index, part) for index, value in enumerate(values) for part in self.activity.parts(value)]
+
+    def add(self, adjoints: Adjoints, part: Part, term: Value) -> None:
+        if not isinstance(term, Const) and part in self.activity.parts(part.value):
+            adjoints[part] = total(self.b, adjoints.get(part), term)
+
+    def region(self, region: Region, twin: Region, seeds: list[tuple[Part, Value]]) -> Adjoints:
+        """Returns what is left to add to the region's parameters, and to values from outside it."""
+        self.halves.twins[region] = twin
+        adjoints: Adjoints = {}
+        rebuilt: list[Op] = []
+        with self.b.inside(twin):
+            for part, seed in seeds:
+                self.add(adjoints, part, seed)
+            for op in reversed(region.ops):
+                self.b.location = op.location
+                incoming = {(i, part): adjoints.pop(part) for i, part in self.parts(op.results) if part in adjoints}
+                self.visit(op, incoming, adjoints)
+                rebuilt += [op, *reversed(self.undo(op))]
+        region.ops = rebuilt[::-1]
+        return adjoints
+
+    def visit(self, op: Op, incoming: dict[tuple[int, Part], Value], adjoints: Adjoints) -> None:
+        b, shadows, memory = self.b, self.shadows, self.activity.memory
+        if op.opcode == "if":
+            self.branch(op, incoming, adjoints)
+        elif op.opcode == "loop":
+            self.loop(op, incoming, adjoints)
+        elif "original" in op.attrs:
+            self.call(op, incoming, adjoints)
+        elif op.opcode == "load":
+            for (_, part), adjoint in incoming.items():
+                b.emit("accumulate", [shadows.address(b, op.args[0], part.offset), adjoint], **shadows.attrs(op))
+        elif op.opcode == "store" and self.activity.float_slots(memory.access(op)):
+            address, value = op.args
+            for part in self.activity.parts(value):
+                self.add(
+                    adjoints,
+                    part,
+                    b.load(part.type or PTR, shadows.address(b, address, part.offset), **shadows.attrs(op)),
+                )
+            b.store(shadows.address(b, address), const(value.type, 0), **shadows.attrs(op))
+        elif op.opcode in ("copy", "fill") and self.activity.float_slots(memory.access(op)):
+            shadows.copy_back(b, op)
+        elif size := self.sweep.allocations.zeroed_keyed.get(op):
+            shadows.clear_block(b, op.result, size)
+        for link in self.sweep.links.get(op, ()):
+            if adjoint := incoming.get((0, link.target)):
+                self.add(adjoints, link.source, link.carry(b, adjoint, link.source))
+
+    def undo(self, op: Op) -> list[Op]:
+        """Builds what would undo a write. Returns what must run before that write."""
+        if not (memory := self.overwrites.to_undo.get(op)):
+            return []
+        before, address = Builder(location=op.location), op.args[0]
+        if op.opcode == "store":
+            self.b.store(address, before.load(op.args[1].type, address, **op.attrs), **op.attrs)
+        else:
+            saved = before.op("tape.reserve", before.op("and", before.add(op.args[2], 7), -8), type=PTR)
+            before.emit("copy", [saved, address, op.args[2]], disjoint=True)
+            self.b.emit("copy", [address, saved, op.args[2]], disjoint=True)
+        self.halves.undoing |= dict.fromkeys([*before.region.ops, self.b.region.ops[-1]], memory)
+        return before.region.ops
+
+    def branch(self, op: Op, incoming: dict[tuple[int, Part], Value], adjoints: Adjoints) -> None:
+        twins, outcomes = [Region(), Region()], []
+        for arm, twin in zip(op.regions, twins):
+            seeds = [(part._replace(value=arm.yields[index]), seed) for (index, part), seed in incoming.items()]
+            outcomes.append(self.region(arm, twin, seeds))
+        touched = list(outcomes[0] | outcomes[1])
+        for twin, outcome in zip(twins, outcomes):
+            twin.yields = [_or_zero(outcome, part) for part in touched]
+        self.b.location = op.location
+        results = self.b.structured("if", op.args, [value.type for value in twins[0].yields], *twins).results
+        for part, result in zip(touched, results):
+            self.add(adjoints, part, result)
+
+    def loop(self, op: Op, incoming: dict[tuple[int, Part], Value], adjoints: Adjoints) -> None:
+        b, body = self.b, op.body
+        either = self.parts(body.params) + list(incoming)
+        carried = list(dict.fromkeys((index, part._replace(value=body.params[index])) for index, part in either))
+        finals = [incoming.get((i, part._replace(value=op.results[i]))) or _or_zero({}, part) for i, part in carried]
+        with b.loop(op.args[0] if op.counted else op.result, *finals) as twin:
+            twin.attrs = dict(op.attrs)
+        seeds = [(part._replace(value=body.yields[i]), seed) for (i, part), seed in zip(carried, twin.body.params[1:])]
+        left = self.region(body, twin.body, seeds)
+        twin.body.yields[1:] = [_or_zero(left, part) for _, part in carried]
+        given = [(part._replace(value=op.args[i]), result) for (i, part), result in zip(carried, twin.results[1:])]
+
+        # A value from outside the loop gets a term from every trip.
+        b.location = op.location
+        for part in (part for part in left if part.value not in body.params):
+            position = twin.carry(_or_zero({}, part))
+            with b.inside(twin.body):
+                twin.body.yields[position] = total(b, twin.body.params[position], left[part])
+            given.append((part, twin.results[position]))
+        for part, term in given:
+            self.add(adjoints, part, term)
+
+    def call(self, op: Op, incoming: dict[tuple[int, Part], Value], adjoints: Adjoints) -> None:
+        callee = self.activity.memory.program.functions[op.attrs["original"]].body
+        seeds = [
+            incoming.get((i, p._replace(value=op.results[i]))) or _or_zero({}, p) for i, p in self.parts(callee.yields)
+        ]
+        params = self.parts(callee.params)
+        results = self.b.call(derived_name(op.attrs["original"], "backward"), seeds, [p.type or PTR for _, p in params])
+        self.halves.calls[self.b.region.ops[-1]] = op
+        for (index, part), result in zip(params, results):
+            self.add(adjoints, part._replace(value=op.args[index]), result)
+
+
+def _or_zero(adjoints: Adjoints, part: Part) -> Value:
+    assert part.type
+    return adjoints.get(part) or const(part.type, 0)

@@ -1,0 +1,122 @@
+"""The steps of each mode, in order."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ..analyse import Access, Activity, MemoryClass
+from ..analyse.lifetimes import lifetimes
+from ..analyse.overwrites import Overwrites, overwrites
+from ..graphs import reachable
+from ..ir import I64, PTR, Function, Op, Value, const, undef
+from ..ir.simplify import eliminate_dead, simplify
+from ..ir.trace import checked
+from .allocations import Allocations, move_to_arena
+from .backward import Halves, Reversal
+from .plan import Options, Plan, plan, uses
+from .shadows import Shadows
+from .sweep import Sweep, derived_name
+from .tape import Taping
+
+
+@dataclass(frozen=True)
+class Derivative:
+    """Both sweeps take the frame and its shadow. The forward half returns its tape, which the backward half takes first."""
+
+    functions: list[Function]
+    forward: Function
+    backward: Function | None
+    statics_size: int  # the bytes that the shadows of global variables need
+
+
+def forward_mode(activity: Activity) -> Derivative:
+    shadows = Shadows(activity)
+    Sweep(activity, Allocations(shadows, lifetimes(activity.memory, activity.functions), True), tangents=True).run()
+    for function in activity.functions:
+        function.name = derived_name(function, "tangent")
+        simplify(checked(function, "sweep"))
+    return Derivative(activity.functions, activity.memory.program.entry, None, shadows.statics_size)
+
+
+def reverse_mode(activity: Activity, changeable: Collection[Access], unwanted: MemoryClass | None) -> Derivative:
+    """`changeable` is what others may write between the two sweeps, and `unwanted` holds a result that nobody reads."""
+    memory, entry, shadows = activity.memory, activity.memory.program.entry, Shadows(activity)
+    lives = lifetimes(memory, activity.functions)
+    written = overwrites(memory, lives, changeable)
+    sweep = Sweep(activity, Allocations(shadows, lives, False), tangents=False)
+    sweep.run()
+    halves = {
+        function.name: Reversal(sweep, written, checked(function, "sweep")).run() for function in activity.functions
+    }
+    for pair in halves.values():
+        for call in pair.calls.values():
+            call.add_result(PTR)
+        eliminate_dead(pair.backward)
+    entry.body.ops = [op for op in entry.body.ops if op.opcode != "store" or op.attrs.get("space") != str(unwanted)]
+
+    options = _options(sweep, written)
+    plans = _plan_all(halves, options, entry)
+    reloaded = {memory.target(op.args[0]) for p in plans.values() for op in p.recomputed if op.opcode == "load"}
+    for op in lives.movable:  # the stack is gone by the time of the backward sweep
+        if op.opcode == "alloca" and memory.target(op.result) in reloaded:
+            move_to_arena(op, op.args[0], const(I64, 64))
+    for name, pair in halves.items():
+        for backward, forward in pair.calls.items():
+            backward.args += _passed(forward, plans)
+        _drop_unwanted_undoing(pair, plans[name].undone)
+        Taping(pair, plans[name]).run()
+        pair.forward.body.substitute({op.result: undef(PTR) for op in options.late})
+        pair.forward.name = derived_name(name, "forward")
+    functions = [function for pair in halves.values() for function in (pair.forward, pair.backward)]
+    for function in functions:
+        simplify(checked(function, "tape"))
+    return Derivative(functions, functions[0], functions[1], shadows.statics_size)
+
+
+def _options(sweep: Sweep, written: Overwrites) -> Options:
+    loads: dict[Op, MemoryClass | None] = {**dict.fromkeys(written.repeatable), **written.repeatable_after_undoing}
+    loads |= {shadow: None for shadow, primal in sweep.shadow_loads.items() if primal in written.repeatable}
+
+    # A shadow that the forward sweep only computes addresses in need not exist until the backward sweep.
+    derived: dict[Value, list[Value]] = defaultdict(list)
+    kept: set[Value] = set()
+    for function in sweep.activity.functions:
+        for op, value in uses(function.body):
+            if op and op.opcode in ("ptradd", "select"):
+                derived[value].append(op.result)
+            elif op and "original" in op.attrs:
+                params = sweep.program.functions[op.attrs["original"]].body.params
+                derived[value] += [param for arg, param in zip(op.args, params) if arg is value]
+            else:
+                kept.add(value)
+    addresses = {op: reachable(op.results, derived.__getitem__) for op in sweep.allocations.of_shadows}
+    late = {op for op, values in addresses.items() if kept.isdisjoint(values)}
+    return Options(loads, sweep.partials, late, {value for op in late for value in addresses[op]})
+
+
+def _passed(call: Op, plans: dict[str, Plan]) -> list[Value]:
+    """What a callee's backward half is given besides adjoints: its tape, and the arguments that it needs again."""
+    known = plans.get(call.attrs["original"])
+    return [call.results[-1], *(call.args[index] for index in sorted(known.params if known else ()))]
+
+
+def _plan_all(halves: dict[str, Halves], options: Options, entry: Function) -> dict[str, Plan]:
+    """A caller is planned again whenever a callee turns out to need more of its arguments."""
+    plans: dict[str, Plan] = {}
+    work = dict.fromkeys(halves)
+    while work:
+        name, _ = work.popitem()
+        pair, before = halves[name], plans[name].params if name in plans else frozenset[int]()
+        kept = range(len(entry.body.params)) if pair.forward is entry else before
+        passed = [value for call in pair.calls.values() for value in _passed(call, plans)]
+        plans[name] = plan(pair, options, passed + [pair.forward.body.params[index] for index in kept])
+        if plans[name].params != before:
+            work |= {n: None for n, h in halves.items() if any(c.attrs["original"] == name for c in h.calls.values())}
+    return plans
+
+
+def _drop_unwanted_undoing(pair: Halves, undone: Collection[MemoryClass]) -> None:
+    unwanted = {op for op, memory in pair.undoing.items() if memory not in undone}
+    for region in [*pair.forward.body.regions(), *pair.backward.body.regions()]:
+        region.ops = [op for op in region.ops if op not in unwanted]
+    eliminate_dead(pair.backward)

@@ -1,0 +1,156 @@
+"""The partial derivatives of each operation, stated once for both modes.
+
+A rule takes the result `y` and the arguments, and gives one entry for each argument: a number, a term, a condition
+(slope 1 where it holds, and no dependence where it does not), or `None`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import log, pi, sqrt
+
+from ..ir import Builder, Float, Operand, Value, const
+
+
+@dataclass(frozen=True)
+class Term:
+    """A value whose operators build IR."""
+
+    b: Builder
+    value: Value
+
+    def __call__(self, opcode: str, *others: Term | float) -> Term:
+        return self._apply(opcode, self, *others)
+
+    def _apply(self, opcode: str, *args: Term | float) -> Term:
+        return Term(self.b, self.b.op(opcode, *map(_operand, args)))
+
+    def __neg__(self) -> Term:
+        return self("fneg")
+
+    def __add__(self, other: Term | float) -> Term:
+        return self("fadd" if isinstance(self.value.type, Float) else "add", other)
+
+    def __sub__(self, other: Term | float) -> Term:
+        return self("fsub" if isinstance(self.value.type, Float) else "sub", other)
+
+    def __rsub__(self, other: float) -> Term:
+        return self._apply("fsub", other, self)
+
+    def __mul__(self, other: Term | float) -> Term:
+        return self("fmul", other)
+
+    def __truediv__(self, other: Term | float) -> Term:
+        return self("fdiv", other)
+
+    def __rtruediv__(self, other: float) -> Term:
+        return self._apply("fdiv", other, self)
+
+    def __or__(self, other: Term) -> Term:
+        return self("or", other)
+
+    def __invert__(self) -> Term:
+        return Term(self.b, self.b.invert(self.value))
+
+    def test(self, predicate: str, other: Term | float) -> Term:
+        return Term(self.b, self.b.compare(predicate, self.value, _operand(other)))
+
+    def unless(self, condition: Term) -> Term:
+        """This term, or zero where the condition holds."""
+        return Term(self.b, self.b.select(condition.value, 0, self.value))
+
+    def like(self, other: Term | float) -> Term:
+        """An integer or a number, as a float of this term's type."""
+        if isinstance(other, Term):
+            return Term(self.b, self.b.cast("sitofp", other.value, self.value.type))
+        return Term(self.b, const(self.value.type, other))
+
+
+def _operand(term: Term | float) -> Operand:
+    return term.value if isinstance(term, Term) else term
+
+
+Partial = Term | float | None
+
+
+def _either(first: Term) -> list[Partial]:
+    return [first, ~first]
+
+
+def _larger(y: Term, a: Term, b: Term) -> list[Partial]:
+    return _either(~(a.test("olt", b) | a.test("uno", a)))
+
+
+def _smaller(y: Term, a: Term, b: Term) -> list[Partial]:
+    return _either(a.test("olt", b) | b.test("uno", b))
+
+
+def _remainder(y: Term, a: Term, b: Term) -> list[Partial]:
+    return [1, ((y - a) / b)("roundeven")]
+
+
+def _power(y: Term, x: Term, p: Term) -> list[Partial]:
+    return [(p * x("pow", p - 1)).unless(p.test("oeq", 0)), (y * x("log")).unless(x.test("oeq", 0))]
+
+
+def _bessel(opcode: str) -> Callable[..., list[Partial]]:
+    def order(n: Term, x: Term) -> Term:
+        return Term(x.b, x.b.op(opcode, n.value, x.value, type=x.value.type))
+
+    return lambda y, n, x: [None, (order(n - 1, x) - order(n + 1, x)) * 0.5]
+
+
+PARTIALS: dict[str, Callable[..., Sequence[Partial]]] = {
+    "fadd": lambda y, a, b: [1, 1],
+    "fsub": lambda y, a, b: [1, -1],
+    "fmul": lambda y, a, b: [b, a],
+    "fdiv": lambda y, a, b: [1 / b, -y * (1 / b)],
+    "fneg": lambda y, x: [-1],
+    "scale": lambda y, d, p: [p, d],
+    **dict.fromkeys(("fma", "fmuladd"), lambda y, a, b, c: [b, a, 1]),
+    **dict.fromkeys(("fpext", "fptrunc"), lambda y, x: [1]),
+    **dict.fromkeys(("frem", "remainder"), _remainder),
+    **dict.fromkeys(("fmax", "maximum", "maximumnum"), _larger),
+    **dict.fromkeys(("fmin", "minimum", "minimumnum"), _smaller),
+    "fabs": lambda y, x: [1 - x.like(2).unless(x.test("uge", 0))],
+    "copysign": lambda y, x, s: [x.like(1)("copysign", x) * x.like(1)("copysign", s), None],
+    "nextafter": lambda y, x, to: [1, None],
+    "ldexp": lambda y, x, n: [x.like(1)("ldexp", n), None],
+    "sqrt": lambda y, x: [(0.5 / y).unless(y.test("oeq", 0))],
+    "cbrt": lambda y, x: [1 / (y * y * 3)],
+    "hypot": lambda y, a, b: [(side / y).unless(y.test("oeq", 0)) for side in (a, b)],
+    "pow": _power,
+    "powi": lambda y, x, n: [(x.like(n) * x("powi", n - 1)).unless(n.test("eq", 0)), None],
+    "exp": lambda y, x: [y],
+    "exp2": lambda y, x: [y * log(2)],
+    "exp10": lambda y, x: [y * log(10)],
+    "expm1": lambda y, x: [y + 1],
+    "log": lambda y, x: [1 / x],
+    "log2": lambda y, x: [(1 / log(2)) / x],
+    "log10": lambda y, x: [(1 / log(10)) / x],
+    "log1p": lambda y, x: [1 / (x + 1)],
+    "sin": lambda y, x: [x("cos")],
+    "cos": lambda y, x: [-x("sin")],
+    "tan": lambda y, x: [y * y + 1],
+    "asin": lambda y, x: [1 / ((1 - x) * (x + 1))("sqrt")],
+    "acos": lambda y, x: [-1 / ((1 - x) * (x + 1))("sqrt")],
+    "atan": lambda y, x: [1 / (x * x + 1)],
+    "atan2": lambda y, a, b: [side / (a * a + b * b) for side in (b, -a)],
+    "sinh": lambda y, x: [x("cosh")],
+    "cosh": lambda y, x: [x("sinh")],
+    "tanh": lambda y, x: [1 - y * y],
+    "asinh": lambda y, x: [1 / (x * x + 1)("sqrt")],
+    "acosh": lambda y, x: [1 / ((x - 1) * (x + 1))("sqrt")],
+    "atanh": lambda y, x: [1 / ((1 - x) * (x + 1))],
+    "erf": lambda y, x: [(-(x * x))("exp") * (2 / sqrt(pi))],
+    "erfc": lambda y, x: [(-(x * x))("exp") * (-2 / sqrt(pi))],
+    "lgamma": lambda y, x: [x("digamma")],
+    "tgamma": lambda y, x: [y * x("digamma")],
+    "j0": lambda y, x: [-x("j1")],
+    "y0": lambda y, x: [-x("y1")],
+    "j1": lambda y, x: [x("j0") - (y / x).unless(x.test("oeq", 0)) - x.like(0.5).unless(x.test("une", 0))],
+    "y1": lambda y, x: [x("y0") - y / x],
+    "jn": _bessel("jn"),
+    "yn": _bessel("yn"),
+}

@@ -1,0 +1,175 @@
+"""Carries out a plan: stores values in the forward half, and gets them back in the backward half.
+
+The tape is a tree of *frames*, allocated in order from one arena and only ever read afterwards. A function has one frame,
+whose address its forward half returns. A counted loop reserves the frames of all its trips at once and indexes them. Any
+other loop links each trip's frame to the one before. A branch uses the frame around it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ..graphs import reachable
+from ..ir import I1, I8, PTR, Builder, Const, Op, Region, Scalar, Value, const, undef
+from ..ir.types import round_up
+from .allocations import is_small
+from .backward import Halves
+from .plan import Plan, uses
+
+
+@dataclass(eq=False)
+class _Frame:
+    loop: Op | None
+    base: Value = field(default_factory=lambda: Value(PTR))
+    offsets: dict[Value, int] = field(default_factory=dict)
+    size: int = 0
+    columns: bool = False  # each value has an array of its own, so that the loop can be vectorised
+    last: Value | None = None  # the frame of the last trip, if they are linked
+
+    def lay_out(self, values: list[Value]) -> None:
+        self.size = PTR.size if self.last else 0
+        for value in sorted(values, key=lambda value: -value.type.stride):
+            self.offsets[value] = self.size
+            self.size += value.type.stride
+        self.size = self.size if self.columns else round_up(self.size, 8)
+
+    def address(self, b: Builder, value: Value, get: Callable[[Value], Value]) -> Value:
+        base, offset = get(self.base), self.offsets[value]
+        if not self.loop or self.last:
+            return b.offset(base, offset, "inbounds")
+        start = b.mul(get(self.loop.args[0]), offset) if self.columns else offset
+        step = b.op(
+            "mul", get(self.loop.body.params[0]), value.type.stride if self.columns else self.size, flags="nuw nsw"
+        )
+        return b.offset(b.offset(base, start, "inbounds"), step, "inbounds")
+
+
+class Taping:
+    def __init__(self, halves: Halves, plan: Plan) -> None:
+        self.halves, self.plan = halves, plan
+        self.forward, self.backward = halves.forward.body, halves.backward.body
+        self.home = {value: region for region in self.forward.regions() for value in region.own_values()}
+        self.frames: dict[Region, _Frame] = {}
+        self.holder: dict[Value, _Frame] = {}
+        self.restored: dict[Value, Value] = {}
+        self.builders: dict[Region, Builder] = {}
+        self.loops: dict[Region, Op] = {}
+        self.to_release: dict[Region, Value] = {}
+        self.spaces: dict[Value, str] = {}
+
+    def run(self) -> None:
+        """The forward half gains a last result, and the backward half gains that and the parameters that it needs."""
+        root = self.frames[self.forward] = _Frame(None)
+        self.allot(root, self.gather(self.forward, set(self.stored())))
+        self.write(self.forward, root)
+        self.forward.yields.append(root.base)
+        for value in [root.base, *(self.forward.params[index] for index in sorted(self.plan.params))]:
+            self.backward.params.append(Value(value.type))
+            self.restored[value] = self.backward.params[-1] if not isinstance(value, Const) else value
+        self.read(self.backward)
+
+    def stored(self) -> list[Value]:
+        def sources(value: Value) -> list[Value]:
+            return value.op.args if value.op in self.plan.recomputed and value.op else []
+
+        needed = reachable((value for _, value in uses(self.backward)), sources)
+        given = {*self.forward.params, *(r.params[0] for r in self.forward.regions() if r.params)}
+        return [v for v in needed if v in self.home and v not in given and v.op not in self.plan.recomputed]
+
+    def allot(self, frame: _Frame, values: list[Value]) -> None:
+        frame.lay_out(values)
+        self.holder |= dict.fromkeys(values, frame)
+
+    def gather(self, region: Region, stored: set[Value]) -> list[Value]:
+        """Lays out the frames of the loops inside, and returns what goes into the frame around this region."""
+        values = [value for value in region.own_values() if value in stored]
+        for op in region.ops:
+            if op.opcode == "if":
+                values += [value for arm in op.regions for value in self.gather(arm, stored)]
+            elif op.opcode == "loop" and (inner := self.gather(op.body, stored)):
+                frame = self.frames[op.body] = _Frame(op)
+                if op.counted:
+                    frame.columns = not any(nested.opcode in ("loop", "call") for nested in op.body.walk(guards=False))
+                else:
+                    frame.last = op.results[op.carry(undef(PTR))]
+                self.allot(frame, inner)
+                values.append(frame.last or frame.base)
+                self.home[values[-1]] = region
+        return values
+
+    def attrs(self, value: Value) -> dict[str, object]:
+        space = self.spaces.setdefault(value, f"tape.{self.halves.forward.name}.{len(self.spaces)}")
+        return {"space": space, "align": min(value.type.align, 8)}
+
+    def write(self, region: Region, frame: _Frame | None = None) -> None:
+        ops, region.ops = region.ops, []
+        b = Builder(region)
+
+        def record(values: list[Value]) -> None:
+            for value in (value for value in values if value in self.holder):
+                address = self.holder[value].address(b, value, lambda same: same)
+                b.store(address, b.resize(value, _stored_type(value)), **self.attrs(value))
+
+        if frame and (frame.last or not frame.loop):
+            frame.base = b.op("tape.reserve", frame.size, type=PTR) if frame.size else const(PTR, 0)
+            if frame.last:
+                b.store(frame.base, region.params[-1], space="tape.links")
+                region.yields[-1], self.home[frame.base] = frame.base, region
+        record(region.params)
+        for op in ops:
+            b.location, inner = op.location, self.frames.get(op.body) if op.opcode == "loop" else None
+            if inner and not inner.last:
+                size = b.op("and", b.add(b.mul(op.args[0], inner.size), 7), -8)
+                region.ops.append(reserve := Op("tape.reserve", [size], location=op.location))
+                reserve.results, inner.base.op = [inner.base], reserve
+                record([inner.base])
+            for nested in op.regions if op.opcode != "guard" else ():
+                self.write(nested, inner)
+            region.ops.append(op)
+            record(op.results)
+
+    def read(self, region: Region) -> None:
+        ops, region.ops = region.ops, []
+        b = self.builders[region] = Builder(region)
+        for op in ops:
+            op.args = [self.get(arg) for arg in op.args]
+            for nested in op.regions:
+                self.loops[nested] = op
+                self.read(nested)
+            region.ops.append(op)
+        region.yields = [self.get(value) for value in region.yields]
+        if region in self.to_release:
+            b.emit("arena.release", [self.to_release[region]])
+
+    def get(self, value: Value) -> Value:
+        """A forward value's stand-in. It is built in the twin of the value's own region, just before its first use."""
+        if value not in self.restored and (home := self.home.get(value)):
+            twin = self.halves.twins[home]
+            self.restored[value] = self.restore(value, self.builders[twin], home)
+        return self.restored.get(value, value)
+
+    def restore(self, value: Value, b: Builder, home: Region) -> Value:
+        if value in self.holder:
+            loaded = b.load(_stored_type(value), self.holder[value].address(b, value, self.get), **self.attrs(value))
+            return b.resize(loaded, value.type)
+        if not value.op:  # a loop's index
+            return b.sub(b.sub(self.loops[b.region].args[0], 1), b.region.params[0])
+        if value.op.opcode == "tape.reserve":  # a linked frame
+            loop, last = self.loops[b.region], self.frames[home].last
+            assert last
+            position = loop.carry(self.get(last))
+            loop.body.yields[position] = b.load(PTR, loop.body.params[position], space="tape.links")
+            return loop.body.params[position]
+        copies = {arg: self.get(arg) for arg in value.op.args}
+        op = value.op.clone(copies)
+        if op.opcode == "arena.zeros":
+            if is_small(op.args[0]):
+                b.zero(block := b.alloca(op.args[0], 64), op.args[0])
+                return block
+            self.to_release.setdefault(b.region, op.result)
+        return b.insert(op)[value.op.results.index(value)]
+
+
+def _stored_type(value: Value) -> Scalar:
+    return I8 if value.type == I1 else value.type

@@ -1,0 +1,1 @@
+"""Runs the stages in order, and keeps what they produce in a cache on disk."""

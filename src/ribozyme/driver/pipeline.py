@@ -1,0 +1,175 @@
+"""The pipeline, from sources to object code."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import inf
+
+from ..analyse import Access, Activity, Memory
+from ..analyse.spans import every
+from ..differentiate import Derivative, forward_mode, reverse_mode
+from ..emit import entries
+from ..emit.native import Code, assemble
+from ..errors import CompileError, NotDifferentiable
+from ..frontend.clang import Clang
+from ..frontend.signature import Signature
+from ..frontend.sources import Source, translate
+from ..ir import F32, Float
+from ..ir.trace import dump
+from ..llvm.syntax import Prototype
+from ..prepare import library
+from ..prepare.entry import ENTRY, Frame, frame
+from ..prepare.optimise import optimise
+from ..structure import structure_program
+from ..tune import tune
+from .cache import cached, digest
+from .request import FRAME, Areas, Mode, Request
+
+_DEEPEST_RECURSION = 200_000
+_lock = threading.RLock()
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """LLVM's options and our interned constants are shared, and regions may nest deeply."""
+    with _lock:
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(limit, _DEEPEST_RECURSION))
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """One function in one mode, with what a caller must know to run it."""
+
+    code: Code
+    written: frozenset[str] = frozenset()  # areas
+    shadowed: frozenset[str] = frozenset()
+    keyed: frozenset[str] = frozenset()
+    statics_size: int = 0
+    only_steer: tuple[str, ...] = ()
+    single_precision: bool = False
+
+
+@dataclass
+class Unit:
+    """A library's sources, translated and linked."""
+
+    key: str
+    text: str = field(repr=False)
+    signatures: dict[str, Signature | None]
+    prototypes: dict[str, Prototype]
+    shared: list[str]
+    constructors: int
+    catches: bool
+
+    @staticmethod
+    def build(sources: Sequence[Source], clang: Clang, prototypes: Sequence[str]) -> Unit:
+        def fingerprint() -> str:
+            return digest(*(source.fingerprint(clang) for source in sources), tuple(prototypes))
+
+        def translated() -> Unit:
+            module, signatures = translate(sources, clang, prototypes)
+            if fingerprint() != key:
+                raise CompileError("a source file changed while it was being compiled", "Load it again")
+            text = library.normalise(module)
+            whole = library.Library(text)
+            abis = {symbol: whole.module.prototype(symbol) for symbol in signatures}
+            return Unit(key, text, signatures, abis, whole.shared, len(whole.constructors), "@__cxa_end_catch(" in text)
+
+        key = fingerprint()
+        with compiling():
+            return cached(key, translated)
+
+    @cached_property
+    def _library(self) -> library.Library:
+        return library.Library(self.text)
+
+    def frame(self, signature: Signature) -> Frame:
+        return frame(signature, self.prototypes[signature.symbol])
+
+    def core(self) -> Code:
+        with compiling():
+            tables = [library.ADDRESSES, library.CONSTRUCTORS]
+            return cached((self.key, "core"), lambda: assemble(self._library.core(), [], (), tables))
+
+    def compile(self, frame: Frame, request: Request) -> Compiled:
+        with compiling():
+            return cached((self.key, frame.symbol, request), lambda: self._compile(frame, request))
+
+    def written(self, frame: Frame) -> frozenset[str]:
+        """The areas that a plain call may write."""
+
+        def analysed() -> frozenset[str]:
+            areas = Areas(frame.layout, Request(Mode.PLAIN))
+            try:
+                return self._written(self._analyse(frame, areas), areas)
+            except NotDifferentiable:
+                return frozenset(areas.areas) - areas.constant
+
+        with compiling():
+            return cached((self.key, frame.symbol, "written"), analysed)
+
+    def _compile(self, frame: Frame, request: Request) -> Compiled:
+        if request.mode is Mode.PLAIN:
+            return Compiled(assemble(self._library.extract(frame.entry()), [entries.plain_entry(ENTRY)], self.shared))
+        areas = Areas(frame.layout, request)
+        memory = self._analyse(frame, areas)
+        activity, written = Activity(memory), self._written(memory, areas)
+        dump("memory.txt", activity.describe)
+        classes = {name: memory.heap.object(name).memory.root for name in areas.areas if name not in request.foreign}
+        shadowed = frozenset(name for name, found in classes.items() if found in activity.shadowed or name == FRAME)
+        keyed = frozenset(name for name, found in classes.items() if found in activity.keyed)
+        only_steer, single = tuple(activity.inputs_that_only_steer()), activity.uses(F32)
+
+        derivative = _differentiate(activity, request, written)
+        for function in derivative.functions:
+            tune(function)
+        outputs = (
+            f.type for area in areas.areas.values() for f in area.fields if f.output and isinstance(f.type, Float)
+        )
+        seed = next(outputs) if request.mode in (Mode.GRADIENT, Mode.VALUE_AND_GRADIENT) else None
+        functions = [*derivative.functions, *entries.derivative_entries(derivative, seed)]
+        code = assemble(memory.program.module, functions, self.shared)
+        return Compiled(code, written, shadowed, keyed, derivative.statics_size, only_steer, single)
+
+    def _analyse(self, frame: Frame, areas: Areas) -> Memory:
+        shared = {*areas.request.foreign, *(name for group in areas.request.overlaps for name in group)}
+        distinct = [name for name, area in areas.areas.items() if name not in shared and not area.untyped]
+        distinct = [name for name in distinct if not any(field.target == name for field in areas.areas[name].fields)]
+        module = optimise(self._library.extract(frame.entry(distinct)))
+        dump("prepared.ll", module.text)
+        return Memory(structure_program(module, ENTRY, self._library.address_taken), areas.boundary())
+
+    def _written(self, memory: Memory, areas: Areas) -> frozenset[str]:
+        """Code that we cannot see, handlers of exceptions included, is trusted to respect `const`."""
+        seen, unseen = 0, -self.catches
+        for op in memory.ops:
+            for write in memory.writes(op):
+                if write.origins != -1:
+                    seen |= write.origins
+        for pointers in memory.opaque_calls.values() if not unseen else ():
+            unseen |= memory.origins_behind(pointers)
+        origins = {name: memory.origins(name) for name in areas.areas if name not in areas.request.foreign}
+        return frozenset(
+            name for name, bit in origins.items() if bit & (seen if name in areas.constant else seen | unseen)
+        )
+
+
+def _differentiate(activity: Activity, request: Request, written: frozenset[str]) -> Derivative:
+    if request.mode is Mode.TANGENT:
+        return forward_mode(activity)
+    heap, changeable = activity.memory.heap, []
+    if request.mode is Mode.PULLBACK:  # it keeps copies of the arguments that are only read
+        outside = [heap.world, *(heap.object(origin) for origin in (*heap.variables, *sorted(written - {FRAME})))]
+        changeable = [Access(pointer.memory.root, every(1), pointer.origins, inf) for pointer in outside]
+    unwanted = heap.object(FRAME).memory.root if request.mode is Mode.GRADIENT else None
+    return reverse_mode(activity, changeable, unwanted)

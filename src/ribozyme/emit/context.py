@@ -1,0 +1,66 @@
+"""The state of one call, which Python and generated code share. Every function of ours gets its address."""
+
+import ctypes
+from enum import IntEnum, auto
+from typing import Any
+
+from .. import host
+from ..ir import I32, I64, PTR, Builder, Operand, Scalar, Value, const
+
+
+class Failure(IntEnum):
+    ABORT = 1
+    ASSERTION = auto()  # `text` is the condition, at `file` and `number`
+    EXIT = auto()  # `number` is the status
+    EXCEPTION = auto()  # `text` is its mangled type
+    UNDEFINED = auto()  # `text` is the function that was called
+    REFUSED = auto()  # `number` picks one of the module's refusals
+    MEMORY = auto()
+
+
+class Context(ctypes.Structure):
+    _fields_ = [
+        (name, ctypes.c_int64)
+        for name in (
+            *("tape", "tape_end", "arena", "arena_end"),  # the next free byte of each, and its limit
+            "heap",  # the list of blocks to free when the call is over
+            *("frame", "shadow", "statics"),
+            "root",  # the entry point's frame on the tape
+            "seed",  # the output whose adjoint is 1
+            *(
+                "pages",
+                "ranges",
+                "range_count",
+            ),  # keyed shadows, and the (start, size, shadow) of each that Python owns
+            *("failure", "text", "file", "number"),
+        )
+    ] + [("jump", ctypes.c_int64 * (host.JUMP_BUFFER_BYTES // 8))]
+
+
+def field(b: Builder, name: str, context: Value | None = None) -> Value:
+    return b.offset(context or b.op("context", type=PTR), getattr(Context, name).offset, "inbounds")
+
+
+def _space(name: str) -> dict[str, Any]:
+    return {"space": f"context.{name}"}
+
+
+def read(b: Builder, name: str, type: Scalar = PTR) -> Value:
+    return b.load(type, field(b, name), **_space(name))
+
+
+def write(b: Builder, name: str, value: Operand, context: Value | None = None) -> None:
+    b.store(field(b, name, context), value, **_space(name))
+
+
+def fail(b: Builder, failure: Failure, context: Value | None = None, **details: Operand) -> None:
+    """Leaves the call at once, for `rz.run` to report."""
+    for name, value in {"failure": failure, **details}.items():
+        write(
+            b,
+            name,
+            b.resize(value, I64, signed=True) if isinstance(value, Value) and value.type != PTR else value,
+            context,
+        )
+    b.call("_longjmp", [field(b, "jump", context), const(I32, 1)])
+    b.emit("unreachable")

@@ -1,0 +1,59 @@
+"""Replaces the operations that only derivatives have by plain ones and by calls of the run-time support."""
+
+from ..errors import NotDifferentiable
+from ..graphs import reachable
+from ..ir import F64, Builder, Function, Op, Region, Value
+from .context import Failure, fail
+from .support import SUPPORT, build
+
+_SUM = "reassoc contract nsz"
+
+
+class Lowering:
+    def __init__(self) -> None:
+        self.refusals: list[NotDifferentiable] = []  # what the `refuse` operations raise, by number
+        self._same: dict[Value, Value] = {}
+        self._b = Builder()
+
+    def run(self, functions: list[Function]) -> list[Function]:
+        """Returns the functions together with the support that they call."""
+        known = {function.name: function for function in functions}
+
+        def lower(name: str) -> list[str]:
+            function = known[name] = known.get(name) or build(name, *SUPPORT[name])
+            self._region(function.body)
+            return [op.attrs["callee"] for op in function.body.walk() if op.attrs.get("callee") in SUPPORT]
+
+        return [known[name] for name in reachable(list(known), lower)]
+
+    def _region(self, region: Region) -> None:
+        ops, region.ops = region.ops, []
+        with self._b.inside(region):
+            for op in ops:
+                op.args, self._b.location = [self._same.get(arg, arg) for arg in op.args], op.location
+                self._same.update(zip(op.results, self._op(op)))
+        region.yields = [self._same.get(value, value) for value in region.yields]
+
+    def _op(self, op: Op) -> list[Value]:
+        b, args = self._b, op.args
+        match op.opcode:
+            case "detach":
+                return args
+            case "scale":
+                return [b.op("fmul", args[0], b.select(b.compare("une", args[0], 0), args[1], 0), **op.attrs)]
+            case "accumulate":
+                b.store(
+                    args[0], b.op("fadd", b.load(args[1].type, args[0], **op.attrs), args[1], flags=_SUM), **op.attrs
+                )
+            case "refuse":
+                fail(b, Failure.REFUSED, number=len(self.refusals))
+                self.refusals.append(NotDifferentiable(op.attrs["cause"], op.attrs["remedy"], op.location))
+            case "digamma":
+                return [b.resize(b.call("rz.digamma", [b.resize(args[0], F64)], [F64])[0], op.result.type)]
+            case opcode if f"rz.{opcode}" in SUPPORT:
+                return b.call(f"rz.{opcode}", args, [result.type for result in op.results])
+            case _:
+                for region in op.regions:
+                    self._region(region)
+                b.keep(op)
+        return op.results

@@ -1,0 +1,58 @@
+"""How LLVM spells each piece of maths, and which have vector forms that its loop vectoriser may call."""
+
+from .. import host
+from ..ir import F32, F64, Op, Scalar
+from ..llvm import binding
+
+_RENAMED = {"fmin": "minnum", "fmax": "maxnum", "ftrunc": "trunc"}
+_ONLY_IN_LIBM = set(
+    [
+        "expm1",
+        "log1p",
+        "cbrt",
+        "hypot",
+        "asinh",
+        "acosh",
+        "atanh",
+        "erf",
+        "erfc",
+        "lgamma",
+        "tgamma",
+        "j0",
+        "j1",
+        "jn",
+        "y0",
+        "y1",
+        "yn",
+        "remainder",
+        "nextafter",
+        "logb",
+    ]
+)
+_LIBM_SUFFIX = {"float": "f", "double": "", "x86_fp80": "l", "fp128": "f128"}
+
+
+def function_name(op: Op) -> str:
+    type = op.result.type
+    if op.opcode in _ONLY_IN_LIBM:
+        return ("nexttoward" if op.opcode == "nextafter" and op.args[1].type != type else op.opcode) + _LIBM_SUFFIX[
+            str(type)
+        ]
+    overloads = [type, op.args[1].type] if op.opcode in ("powi", "ldexp") else [type]
+    return ".".join(["llvm", _RENAMED.get(op.opcode, op.opcode), *map(_suffix, overloads)])
+
+
+def _suffix(type: Scalar) -> str:
+    return str(type) if str(type)[0] == "i" else "bf16" if str(type) == "bfloat" else f"f{type.bits}"
+
+
+def vector_forms(op: Op) -> dict[str, int]:
+    """The C library's symbols for the operation on this processor, each with its number of lanes."""
+    if (type := op.result.type) not in (F32, F64):
+        return {}
+    features, forms = binding.processor()[1].split(","), {}
+    for feature, letter, bits in host.VECTOR_MATHS:
+        symbol = f"_ZGV{letter}N{bits // type.bits}{'v' * len(op.args)}_{op.opcode}{_LIBM_SUFFIX[str(type)]}"
+        if f"+{feature}" in features and host.provides(symbol):
+            forms[symbol] = bits // type.bits
+    return forms

@@ -1,0 +1,62 @@
+"""Optimises a finished module for this processor, and generates its object code."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from ..errors import NotDifferentiable
+from ..ir import Function
+from ..ir.trace import checked, dump
+from ..llvm import binding
+from ..llvm.syntax import unquote
+from ..llvm.text import Entity, ModuleText
+from ..prepare.protect import reveal
+from .lower import Lowering
+from .writer import ModuleWriter
+
+_DEBUG_LOCATION = re.compile(r",? !dbg !\d+")
+_TRAP = re.compile(r"call void @llvm\.(?:ubsan|debug)?trap\([^)]*\)")
+
+
+@dataclass(frozen=True)
+class Code:
+    image: bytes
+    exports: tuple[str, ...]
+    functions: tuple[str, ...]  # those that it imports
+    variables: tuple[str, ...]
+    refusals: tuple[NotDifferentiable, ...] = ()
+
+
+def assemble(
+    module: ModuleText, functions: Sequence[Function], shared: Collection[str], exports: Sequence[str] = ()
+) -> Code:
+    """Joins our functions to the text that passed through. `shared` are the symbols that the library's core defines."""
+
+    def settle(entity: Entity) -> Entity:
+        if entity.is_function and entity.defined:
+            entity = Entity(entity.name, _DEBUG_LOCATION.sub("", entity.text))
+        if not entity.defined or entity.name in exports or "available_externally" in entity.linkage:
+            return reveal(entity)
+        return entity.with_linkage("available_externally" if entity.name in shared else "internal")
+
+    lowering = Lowering()
+    lowered = [checked(function, "lower") for function in lowering.run(list(functions))]
+    text = module.text(map(settle, module.entities.values())) + ModuleWriter(module.entities).write(lowered)
+    if _TRAP.search(text):
+        text = _TRAP.sub("call void @abort()", text) + "declare void @abort()\n" * ("abort" not in module.entities)
+    return generate(text, [*exports, *(f.name for f in functions if f.exported)], lowering.refusals)
+
+
+def generate(text: str, exports: Sequence[str], refusals: Sequence[NotDifferentiable] = ()) -> Code:
+    dump("emitted.ll", lambda: text)
+    whole = binding.parse(binding.header() + text)
+    binding.run_passes(whole, "global_dead_code_eliminate")
+    binding.optimise_fully(whole)
+    dump("optimised.ll", lambda: str(whole))
+
+    def imports(symbols: Sequence[binding.Module]) -> tuple[str, ...]:
+        needed = (s for s in symbols if s.is_declaration and s.linkage.name != "external_weak")
+        return tuple(unquote(s.name) for s in needed if not s.name.startswith("llvm."))
+
+    functions, variables = imports(list(whole.functions)), imports(list(whole.global_variables))
+    return Code(binding.machine().emit_object(whole), tuple(exports), functions, variables, tuple(refusals))

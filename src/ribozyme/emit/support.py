@@ -1,0 +1,159 @@
+"""The run-time support of derivatives, written in our IR. An opcode `x` that is defined here becomes a call of `rz.x`."""
+
+from collections.abc import Callable, Sequence
+from math import pi
+
+from ..ir import F64, I64, PTR, Builder, Function, Region, Scalar, Value, const
+from .context import Failure, fail, field, read, write
+
+Body = Callable[..., Value | None]
+SUPPORT: dict[str, tuple[Body, Sequence[Scalar], str]] = {}
+_PAGE, _BUCKETS, _HEADER = 4096, 4096, 64
+
+
+def build(name: str, body: Body, types: Sequence[Scalar], attributes: str = "") -> Function:
+    b = Builder(Region(map(Value, types)))
+    result = body(b, *b.region.params)
+    b.region.yields = [result] if result else []
+    return Function(name, b.region, attributes)
+
+
+def _support(name: str, *types: Scalar, attributes: str = "") -> Callable[[Body], Body]:
+    def register(body: Body) -> Body:
+        SUPPORT[f"rz.{name}"] = (body, types, attributes)
+        return body
+
+    return register
+
+
+@_support("exhausted", attributes="cold noinline noreturn")
+def _exhausted(b: Builder) -> None:
+    fail(b, Failure.MEMORY)
+
+
+def _advance(b: Builder, cursor: str, start: Value, size: Value) -> Value:
+    room = b.sub(b.as_integer(read(b, f"{cursor}_end")), b.as_integer(start))
+    with b.guard(b.compare("ugt", size, room)):
+        b.call("rz.exhausted", [])
+    write(b, cursor, b.offset(start, size))
+    return start
+
+
+@_support("tape.reserve", I64, attributes="alwaysinline")
+def _reserve(b: Builder, size: Value) -> Value:
+    return _advance(b, "tape", read(b, "tape"), size)
+
+
+@_support("arena.allocate", I64, I64, attributes="alwaysinline")
+def _allocate(b: Builder, size: Value, alignment: Value) -> Value:
+    cursor = read(b, "arena")
+    padding = b.op("and", b.sub(0, b.as_integer(cursor)), b.sub(alignment, 1))
+    return _advance(b, "arena", b.offset(cursor, padding), b.op("umax", size, 1))
+
+
+@_support("arena.zeros", I64, attributes="alwaysinline")
+def _arena_zeros(b: Builder, size: Value) -> Value:
+    b.zero(block := b.op("arena.allocate", size, b.select(b.compare("ult", size, 256), 16, 64), type=PTR), size)
+    return block
+
+
+@_support("arena.release", PTR, attributes="alwaysinline")
+def _release(b: Builder, block: Value) -> None:
+    write(b, "arena", block)
+
+
+@_support("statics", attributes="alwaysinline")
+def _statics(b: Builder) -> Value:
+    return read(b, "statics")
+
+
+# A heap block begins with the next block, and the address of the word that points to this one.
+@_support("heap.zeros", I64)
+def _heap_zeros(b: Builder, size: Value) -> Value:
+    (block,) = b.call("calloc", [1, b.op("umax", b.add(size, _HEADER), size)], [PTR])
+    with b.guard(b.compare("eq", block, 0)):
+        b.call("rz.exhausted", [])
+    head = field(b, "heap")
+    _link(b, block, b.load(PTR, head))
+    _link(b, head, block)
+    return b.offset(block, _HEADER)
+
+
+def _link(b: Builder, word: Value, block: Value) -> None:
+    b.store(word, block)
+    with b.when(b.compare("ne", block, 0)):
+        b.store(b.offset(block, 8), word)
+
+
+@_support("heap.release", PTR)
+def _heap_release(b: Builder, shadow: Value) -> None:
+    block = b.offset(shadow, -_HEADER)
+    _link(b, b.load(PTR, b.offset(block, 8)), b.load(PTR, block))
+    b.call("free", [block])
+
+
+def release_heap(b: Builder, context: Value) -> None:
+    head = field(b, "heap", context)
+    with b.when(b.compare("ne", first := b.load(PTR, head), 0)), b.loop(-1, first) as loop:
+        following = b.load(PTR, loop.body.params[1])
+        b.call("free", [loop.body.params[1]])
+        b.store(head, following)
+        loop.body.yields = [b.compare("ne", following, 0), following]
+
+
+@_support("keyed", PTR)
+def _keyed(b: Builder, address: Value) -> Value:
+    """The shadow of an address: in a block that Python owns, or else in a hash table of pages that grows on the tape."""
+    number = b.as_integer(address)
+    with b.loop(read(b, "range_count", I64), const(PTR, 0)) as search:
+        start, size, shadow = (
+            b.offset(read(b, "ranges"), b.add(b.mul(search.body.params[0], 24), at)) for at in (0, 8, 16)
+        )
+        distance = b.sub(number, b.load(I64, start))
+        outside = b.compare("uge", distance, b.load(I64, size))
+        search.body.yields = [outside, b.select(outside, 0, b.offset(b.load(PTR, shadow), distance))]
+    found = search.results[1]
+    return b.branch(b.compare("ne", found, 0), lambda: [found], lambda: [_paged(b, number)])[0]
+
+
+def _paged(b: Builder, address: Value) -> Value:
+    def fresh(size: int) -> Value:
+        b.zero(block := b.op("tape.reserve", size, type=PTR), size)
+        return block
+
+    with b.when(b.compare("eq", read(b, "pages"), 0)):
+        write(b, "pages", fresh(8 * _BUCKETS))
+    key = b.op("udiv", address, _PAGE)
+    with b.loop(-1, b.offset(read(b, "pages"), b.mul(b.op("urem", key, _BUCKETS), 8))) as chain:
+        word = chain.body.params[1]  # a page begins with the next one in its bucket, and its key
+        with b.when(b.compare("eq", b.load(PTR, word), 0)):
+            b.store(word, page := fresh(16 + _PAGE + 16))
+            b.store(b.offset(page, 8), key)
+        page = b.load(PTR, word)
+        chain.body.yields = [b.compare("ne", b.load(I64, b.offset(page, 8)), key), page]
+    return b.offset(chain.results[1], b.add(b.op("urem", address, _PAGE), 16))
+
+
+@_support("keyed.clear", PTR, I64)
+def _keyed_clear(b: Builder, address: Value, size: Value) -> None:
+    with b.loop(b.op("udiv", size, 4)) as loop:
+        b.zero(b.op("keyed", b.offset(address, b.mul(loop.body.params[0], 4))), 4)
+
+
+@_support("digamma", F64, attributes="memory(none) nounwind willreturn")
+def _digamma(b: Builder, x: Value) -> Value:
+    """Reflects to positive arguments, climbs past 10 by the recurrence, and ends with the asymptotic series."""
+    negative = b.compare("ole", x, 0)
+
+    def reflection() -> list[Value]:
+        return [b.op("fdiv", -pi, b.op("tan", b.op("fmul", b.op("fsub", x, b.op("roundeven", x)), pi)))]
+
+    (correction,) = b.branch(negative, reflection, lambda: [const(F64, 0)])
+    with b.loop(-1, b.select(negative, b.op("fsub", 1, x), x), correction) as climb:
+        _, z, total = climb.body.params
+        climb.body.yields = [b.compare("olt", z, 9), b.op("fadd", z, 1), b.op("fsub", total, b.op("fdiv", 1, z))]
+    _, z, total = climb.results
+    square, series = b.op("fdiv", 1, b.op("fmul", z, z)), const(F64, 0)
+    for bernoulli_term in (1 / 12, -691 / 32760, 1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12):
+        series = b.op("fmul", b.op("fadd", series, bernoulli_term), square)  # type: ignore[assignment]
+    return b.op("fadd", total, b.op("fsub", b.op("fsub", b.op("log", z), b.op("fdiv", 0.5, z)), series))

@@ -1,0 +1,233 @@
+"""Writes lowered functions as LLVM's text.
+
+Each access has a *space*, and accesses in different spaces never overlap: memory classes, their shadows, and each value
+on the tape. LLVM is told so through alias tags of our own.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import count
+
+from ..ir import I1, Const, Float, Function, Op, Ptr, Region, Scalar, Symbol, Value
+from ..ir.nodes import FALSE, integer
+from ..ir.opcodes import ARITHMETIC, CASTS, INTEGER
+from ..ir.types import VOID, Struct, Type, Vector, members
+from ..llvm.syntax import Prototype, Typed
+from ..read.calls import INDIRECT
+from . import maths
+
+_PURE = "memory(none) nounwind willreturn"
+_FIRST_METADATA = 100_000_000  # beyond the numbers that any module's own text uses
+
+
+class ModuleWriter:
+    def __init__(self, declared: Collection[str] = ()) -> None:
+        """`declared` are the symbols that the rest of the module has already."""
+        self.declared, self.declarations = declared, dict[str, str]()
+        self.ours: set[str] = set()
+        self.spaces: dict[str, int] = {}
+        self.vector_maths: dict[str, None] = {}
+
+    def write(self, functions: Sequence[Function]) -> str:
+        self.ours = {function.name for function in functions if not function.exported}
+        lines = [_FunctionWriter(self).write(function) for function in functions]
+        lines += [text for name, text in self.declarations.items() if name not in self.declared]
+        if self.vector_maths:  # or they would be gone before the vectoriser looks for them
+            used = ", ".join(f"ptr @{name}" for name in self.vector_maths)
+            lines.append(
+                f'@llvm.compiler.used = appending global [{len(self.vector_maths)} x ptr] [{used}], section "llvm.metadata"'
+            )
+        lines.append(f'!{_FIRST_METADATA} = !{{!"ribozyme"}}')
+        for index, tag in enumerate(self.spaces.values()):
+            lines += [
+                f'!{tag - 1} = !{{!"space {index}", !{_FIRST_METADATA}, i64 0}}',
+                f"!{tag} = !{{!{tag - 1}, !{tag - 1}, i64 0}}",
+            ]
+        return "\n".join([*lines, ""])
+
+    def declare(self, name: str, abi: Prototype, attributes: str = "") -> None:
+        self.declarations.setdefault(name, f"declare {abi.returns} @{name}({abi.param_types()}) {attributes}")
+
+    def tag(self, op: Op) -> str:
+        space = op.attrs.get("space")
+        return f", !tbaa !{self.spaces.setdefault(space, _FIRST_METADATA + 2 + 2 * len(self.spaces))}" if space else ""
+
+
+def _packed(types: Sequence[Scalar]) -> Type:
+    return VOID if not types else types[0] if len(types) == 1 else Struct(tuple(types))
+
+
+def _plain_abi(op: Op) -> Prototype:
+    return Prototype(Typed(_packed([value.type for value in op.results])), tuple(Typed(arg.type) for arg in op.args))
+
+
+class _FunctionWriter:
+    def __init__(self, module: ModuleWriter) -> None:
+        self.module, self.numbers = module, count()
+        self.names: dict[Value, str] = {}
+        self.allocas: list[str] = []
+        self.lines: list[str] = []
+        self.block = "%entry"
+
+    def write(self, function: Function) -> str:
+        """A function that is not exported takes the context first. One that is may call `context` its first parameter."""
+        body = function.body
+        params = [self.typed(param) for param in body.params]
+        self.context = "%context" if not function.exported else self.name(body.params[0]) if params else ""
+        self.region(body)
+        result = _packed([value.type for value in body.yields])
+        self.lines.append(f"ret {result} {self.pack(result, iter(body.yields)) if body.yields else ''}")
+        linkage, params = ("", params) if function.exported else ("internal", ["ptr %context", *params])
+        heading = f"define {linkage} {result} @{function.name}({', '.join(params)}) {function.attributes} {{\nentry:"
+        return "\n  ".join([heading, *self.allocas, *self.lines]) + "\n}"
+
+    def name(self, value: Value) -> str:
+        if isinstance(value, Symbol):
+            return f"@{value.name}"
+        if not isinstance(value, Const):
+            return self.names.get(value) or self.names.setdefault(value, f"%v{next(self.numbers)}")
+        if value.bits is None:
+            return "undef"
+        if isinstance(value.type, Ptr):
+            return f"inttoptr (i64 {value.signed} to {value.type})" if value.bits else "null"
+        if isinstance(value.type, Float):
+            return f"bitcast (i{value.type.bits} {value.signed} to {value.type})"
+        return str(value.bits if value.type == I1 else value.signed)
+
+    def typed(self, value: Value) -> str:
+        return f"{value.type} {self.name(value)}"
+
+    def temporary(self, text: str) -> str:
+        self.lines.append(f"{(name := f'%t{next(self.numbers)}')} = {text}")
+        return name
+
+    def label(self) -> str:
+        return f"%b{next(self.numbers)}"
+
+    def start(self, label: str) -> None:
+        self.lines.append(f"{label[1:]}:")
+        self.block = label
+
+    def region(self, region: Region) -> None:
+        for op in region.ops:
+            if op.regions:
+                self.loop(op) if op.opcode == "loop" else self.branch(op)
+            elif op.opcode == "unreachable":
+                self.lines.append("unreachable")
+                self.start(self.label())
+            elif op.opcode == "context":
+                self.names[op.result] = self.context
+            elif op.opcode == "alloca":
+                text = f"{self.name(op.result)} = alloca i8, {self.typed(op.args[0])}, align {op.attrs['align']}"
+                (self.lines if op.attrs.get("dynamic") else self.allocas).append(text)
+            elif (text := self.instruction(op)) and op.results:
+                self.unpack(
+                    op.attrs["abi"].result.type if "abi" in op.attrs else _plain_abi(op).result.type,
+                    self.temporary(text),
+                    iter(op.results),
+                )
+            else:
+                self.lines.append(text)
+
+    def branch(self, op: Op) -> None:
+        labels, end, ends = [self.label() for _ in op.regions], self.label(), []
+        self.lines.append(f"br {self.typed(op.args[0])}, label {labels[0]}, label {[*labels, end][1]}")
+        for label, arm in zip(labels, op.regions):
+            self.start(label)
+            self.region(arm)
+            self.lines.append("unreachable" if op.opcode == "guard" else f"br label {end}")
+            ends.append(self.block)
+        self.start(end)
+        for index, result in enumerate(op.results):
+            self.lines.append(
+                self.phi(result, [(self.name(arm.yields[index]), at) for arm, at in zip(op.regions, ends)])
+            )
+
+    def phi(self, value: Value, sources: Iterable[tuple[str, str]]) -> str:
+        return f"{self.name(value)} = phi {value.type} " + ", ".join(f"[{name}, {block}]" for name, block in sources)
+
+    def loop(self, op: Op) -> None:
+        body, limit, before, head, end = op.body, self.name(op.args[0]), self.block, self.label(), self.label()
+        entered = "true" if op.attrs.get("entered") else self.temporary(f"icmp ne i64 {limit}, 0")
+        self.lines.append(f"br i1 {entered}, label {head}, label {end}")
+        self.start(head)
+        self.lines.append("")
+        at = len(self.lines) - 1
+        self.region(body)
+        following = [self.temporary(f"add nuw nsw {self.typed(body.params[0])}, 1"), *map(self.name, body.yields[1:])]
+        more = "true" if integer(op.args[0]) == -1 else self.temporary(f"icmp ne i64 {following[0]}, {limit}")
+        self.lines.append(
+            f"br i1 {self.temporary(f'and {self.typed(body.yields[0])}, {more}')}, label {head}, label {end}"
+        )
+        sources = [
+            ((first, before), (then, self.block)) for first, then in zip(["0", *map(self.name, op.args[1:])], following)
+        ]
+        self.lines[at] = "\n  ".join(map(self.phi, body.params, sources))
+        self.start(end)
+        self.lines += map(self.phi, op.results, sources)
+
+    def instruction(self, op: Op) -> str:
+        opcode, args, flags = op.opcode, op.args, op.attrs.get("flags", "")
+        if opcode in INTEGER or opcode in ARITHMETIC or opcode in ("icmp", "fcmp"):
+            return f"{opcode} {op.attrs.get('predicate', flags)} {self.typed(args[0])}, {self.name(args[1])}"
+        if opcode in CASTS:
+            return f"{opcode} {flags} {self.typed(args[0])} to {op.result.type}"
+        match opcode:
+            case "select" | "freeze" | "fneg":
+                return f"{opcode} {', '.join(map(self.typed, args))}"
+            case "ptradd":
+                return f"getelementptr {flags} i8, {self.typed(args[0])}, {self.typed(args[1])}"
+            case "load" | "store":
+                value, volatile = op.result if opcode == "load" else args[1], "volatile " * op.attrs.get("volatile", 0)
+                what, align = (
+                    value.type if opcode == "load" else self.typed(value),
+                    op.attrs.get("align", value.type.align),
+                )
+                return f"{opcode} {volatile}{what}, {self.typed(args[0])}, align {align}{self.module.tag(op)}"
+            case "copy" | "fill":
+                kind = (
+                    "memset.p0" if opcode == "fill" else "memcpy.p0.p0" if op.attrs.get("disjoint") else "memmove.p0.p0"
+                )
+                return self.call(Op("call", [*args, FALSE]), f"llvm.{kind}.i64")
+            case "verbatim":
+                return str(op.attrs["template"].format(*map(self.name, args)))
+            case "call" | "intrinsic":
+                return self.call(op, op.attrs["callee"], _PURE * (opcode == "intrinsic"))
+        return self.maths(op)
+
+    def maths(self, op: Op) -> str:
+        name, variants = maths.function_name(op), []
+        for symbol, lanes in maths.vector_forms(op).items():
+            vector = Typed(Vector(lanes, op.result.type))
+            self.module.declare(symbol, Prototype(vector, (vector,) * len(op.args)), _PURE)
+            self.module.vector_maths[symbol] = None
+            variants.append(f"_ZGV_LLVM_N{lanes}{'v' * len(op.args)}_{name}({symbol})")
+        text = self.call(op, name, _PURE).replace("call", f"call {op.attrs.get('flags', '')}", 1)
+        return text + (f' "vector-function-abi-variant"="{",".join(variants)}"' if variants else "")
+
+    def call(self, op: Op, name: str, attributes: str = "") -> str:
+        abi, args = op.attrs.get("abi") or _plain_abi(op), iter(op.args)
+        if name in self.module.ours:
+            return f"call {abi.returns} @{name}({', '.join([f'ptr {self.context}', *map(self.typed, op.args)])})"
+        callee = self.name(next(args)) if name == INDIRECT else op.attrs.get("asm") or f"@{name}"
+        if callee[0] == "@" and name != INDIRECT:
+            self.module.declare(name, abi)
+        operands = ", ".join(f"{param} {self.pack(param.type, args)}" for param in abi.params)
+        return f"call {abi.returns} ({abi.param_types()}) {callee}({operands}) {attributes}"
+
+    def pack(self, type: Type, values: Iterator[Value]) -> str:
+        """Puts scalars together again, for a call or a return."""
+        if isinstance(type, Scalar):
+            return self.name(next(values))
+        whole = "poison"
+        for index, (_, member) in enumerate(members(type)):
+            how, place = ("insertelement", f"i32 {index}") if isinstance(type, Vector) else ("insertvalue", index)
+            whole = self.temporary(f"{how} {type} {whole}, {member} {self.pack(member, values)}, {place}")
+        return whole
+
+    def unpack(self, type: Type, whole: str, values: Iterator[Value]) -> None:
+        if isinstance(type, Scalar):
+            self.names[next(values)] = whole
+            return
+        for index, (_, member) in enumerate(members(type)):
+            how, place = ("extractelement", f"i32 {index}") if isinstance(type, Vector) else ("extractvalue", index)
+            self.unpack(member, self.temporary(f"{how} {type} {whole}, {place}"), values)

@@ -1,0 +1,110 @@
+"""The graph algorithms that several stages share. None recurses, and each gives the same order every time."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from typing import Generic, TypeVar
+
+T = TypeVar("T", bound=Hashable)
+
+
+def reachable(roots: Iterable[T], successors: Callable[[T], Iterable[T]]) -> list[T]:
+    """In breadth-first order, roots included."""
+    found = list(dict.fromkeys(roots))
+    seen = set(found)
+    for node in found:
+        for successor in successors(node):
+            if successor not in seen:
+                seen.add(successor)
+                found.append(successor)
+    return found
+
+
+def strongly_connected(nodes: Iterable[T], successors: Callable[[T], Iterable[T]]) -> list[list[T]]:
+    """Tarjan's algorithm. A component comes after all those that it leads to."""
+    components: list[list[T]] = []
+    low: dict[T, float] = {}
+    stack: list[T] = []
+    for root in nodes:
+        path = [] if root in low else [(root, iter(successors(root)), len(stack))]
+        while path:
+            node, rest, depth = path[-1]
+            if node not in low:
+                low[node] = depth
+                stack.append(node)
+            for successor in rest:
+                if successor not in low:
+                    path.append((successor, iter(successors(successor)), len(stack)))
+                    break
+                low[node] = min(low[node], low[successor])
+            else:
+                path.pop()
+                if low[node] == depth:
+                    components.append(stack[depth:])
+                    low.update(dict.fromkeys(stack[depth:], math.inf))
+                    del stack[depth:]
+                elif path:
+                    low[path[-1][0]] = min(low[path[-1][0]], low[node])
+    return components
+
+
+class Closure(Generic[T]):
+    """Chooses a set of facts at least cost, by a minimum cut (Dinic's algorithm).
+
+    Costs are of two kinds: for a fact being true, and for one being true while another is false.
+    """
+
+    def __init__(self) -> None:
+        self._capacity: dict[Hashable, dict[Hashable, float]] = defaultdict(dict)
+        self._false, self._true = object(), object()
+
+    def unless(self, fact: T, other: T, cost: float = math.inf) -> None:
+        """Charges if `fact` holds and `other` does not. By default, `fact` implies `other`."""
+        self._edge(fact, other, cost)
+
+    def charge(self, fact: T, cost: float) -> None:
+        self._edge(fact, self._false, cost)
+
+    def require(self, fact: T) -> None:
+        self._edge(self._true, fact, math.inf)
+
+    def _edge(self, source: Hashable, target: Hashable, capacity: float) -> None:
+        self._capacity[source][target] = self._capacity[source].get(target, 0) + capacity
+        self._capacity[target].setdefault(source, 0)
+
+    def solve(self) -> set[Hashable]:
+        """The smallest of the cheapest sets. Some choice must have a finite cost."""
+        while self._false in (level := self._levels()):
+            self._saturate(level)
+        return set(level)
+
+    def _levels(self) -> dict[Hashable, int]:
+        level: dict[Hashable, int] = {self._true: 0}
+        for node in (queue := list(level)):
+            for target, capacity in self._capacity[node].items():
+                if capacity > 0 and target not in level:
+                    level[target] = level[node] + 1
+                    queue.append(target)
+        return level
+
+    def _saturate(self, level: dict[Hashable, int]) -> None:
+        capacity = self._capacity
+        untried = {node: [t for t in capacity[node] if level.get(t) == depth + 1] for node, depth in level.items()}
+        path: list[Hashable] = [self._true]
+        while path:
+            node = path[-1]
+            if node is self._false:
+                edges = list(zip(path, path[1:]))
+                flow = min(capacity[source][target] for source, target in edges)
+                for source, target in edges:
+                    capacity[source][target] -= flow
+                    capacity[target][source] += flow
+                del path[next(i for i, (source, target) in enumerate(edges, 1) if capacity[source][target] <= 0) :]
+            elif not untried[node]:
+                path.pop()
+                if path:
+                    untried[path[-1]].pop()
+            elif capacity[node][untried[node][-1]] > 0:
+                path.append(untried[node][-1])
+            else:
+                untried[node].pop()

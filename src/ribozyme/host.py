@@ -1,0 +1,64 @@
+"""What is particular to this operating system and processor. Only Linux on x86-64 has been tried."""
+
+import ctypes
+import mmap
+import os
+import platform
+from functools import cache
+from pathlib import Path
+
+MACHINE = platform.machine()
+TRIPLE = f"{MACHINE}-unknown-linux-gnu"
+_FAMILY = "x86" if MACHINE == "x86_64" else MACHINE
+BUNDLED_LIBC_HEADERS = [f"{_FAMILY}-linux-gnu", "generic-glibc", f"{_FAMILY}-linux-any", "any-linux-any"]
+SYSTEM_INCLUDE = Path("/usr/include")
+JUMP_BUFFER_BYTES = 512
+_MAP_NORESERVE = 0x4000
+_HUGE_PAGE = 2 << 20
+
+# glibc's vector maths: the processor feature, the letter in the symbol, and the bits in a register.
+VECTOR_MATHS = [("sse2", "b", 128), ("avx2", "d", 256), ("avx512f", "e", 512)]
+
+
+@cache
+def process() -> ctypes.CDLL:
+    """This process, with the run-time libraries that compiled code expects."""
+    for name in ("libm.so.6", "libgcc_s.so.1", "libstdc++.so.6"):
+        ctypes.CDLL(name, ctypes.RTLD_GLOBAL)
+    if MACHINE == "x86_64":
+        ctypes.CDLL("libmvec.so.1", ctypes.RTLD_GLOBAL)
+    return ctypes.CDLL(None)
+
+
+def provides(symbol: str) -> bool:
+    try:
+        process()[symbol]
+    except AttributeError:
+        return False
+    return True
+
+
+def libc_version() -> str:
+    return os.confstr("CS_GNU_LIBC_VERSION") or ""
+
+
+def physical_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
+
+
+def reserve(size: int) -> mmap.mmap:
+    """Address space that costs nothing until it is touched. Small uses stay in small pages."""
+    memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
+    if size > _HUGE_PAGE and Path("/sys/kernel/mm/transparent_hugepage").exists():
+        memory.madvise(mmap.MADV_HUGEPAGE, _HUGE_PAGE)
+    return memory
+
+
+def demangle(symbol: str) -> str:
+    function = process()["__cxa_demangle"]
+    function.restype = ctypes.c_void_p
+    if not (address := function(symbol.encode(), None, None, None) if symbol.startswith("_Z") else None):
+        return symbol
+    name = ctypes.string_at(address).decode()
+    process().free(ctypes.c_void_p(address))
+    return name

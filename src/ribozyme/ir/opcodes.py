@@ -1,0 +1,125 @@
+"""The facts about each opcode, in one table. Names that LLVM or `math.h` also has mean what they mean there."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Effect(Enum):
+    PURE = auto()  # a function of its arguments
+    READ = auto()  # depends on memory, and may go if it is unused
+    FRESH = auto()  # gives new memory, and may go if it is unused
+    WRITE = auto()  # changes only the memory at its first argument
+    NESTED = auto()  # does what its regions do
+    ANY = auto()
+
+
+class Opcode(NamedTuple):
+    effect: Effect
+    cost: float = 1  # roughly, in floating-point additions
+    jumps: bool = False  # a rounding error in a float argument can change the result by a whole step
+    flat: bool = False  # its slope is zero wherever it has one
+
+
+INTEGER = ["add", "sub", "mul", "sdiv", "udiv", "srem", "urem", "shl", "lshr", "ashr", "and", "or", "xor"]
+INTEGER_EXTREMA = ["smin", "smax", "umin", "umax"]
+ARITHMETIC = ["fadd", "fsub", "fmul", "fdiv", "frem"]
+CASTS = [
+    "trunc",
+    "zext",
+    "sext",
+    "fptrunc",
+    "fpext",
+    "fptosi",
+    "fptoui",
+    "sitofp",
+    "uitofp",
+    "ptrtoint",
+    "inttoptr",
+    "bitcast",
+    "addrspacecast",
+]
+EXTREMA = ["fmin", "fmax", "minimum", "maximum", "minimumnum", "maximumnum"]
+ROUNDING = ["floor", "ceil", "ftrunc", "rint", "nearbyint", "round", "roundeven"]
+TRANSCENDENTAL = [
+    "exp",
+    "exp2",
+    "exp10",
+    "expm1",
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+    "pow",
+    "powi",
+    "cbrt",
+    "hypot",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "atan2",
+    "sinh",
+    "cosh",
+    "tanh",
+    "asinh",
+    "acosh",
+    "atanh",
+    "erf",
+    "erfc",
+    "lgamma",
+    "tgamma",
+    "digamma",
+    "j0",
+    "j1",
+    "jn",
+    "y0",
+    "y1",
+    "yn",
+]
+MATHS = [
+    *EXTREMA,
+    *ROUNDING,
+    *TRANSCENDENTAL,
+    *["fabs", "copysign", "sqrt", "fma", "fmuladd", "ldexp", "remainder", "nextafter", "logb"],
+]
+
+
+def _each(names: list[str] | str, opcode: Opcode) -> dict[str, Opcode]:
+    return dict.fromkeys(names.split() if isinstance(names, str) else names, opcode)
+
+
+OPCODES: dict[str, Opcode] = {
+    **_each([*INTEGER, *INTEGER_EXTREMA, *CASTS, "icmp", "ptradd", "freeze"], Opcode(Effect.PURE, 0.1)),
+    **_each([*ARITHMETIC, *MATHS, "fneg", "select"], Opcode(Effect.PURE)),
+    **_each("sdiv udiv srem urem fdiv sqrt ldexp", Opcode(Effect.PURE, 8)),
+    **_each(TRANSCENDENTAL, Opcode(Effect.PURE, 40)),
+    **_each("bitcast copysign", Opcode(Effect.PURE, jumps=True)),
+    **_each("frem remainder", Opcode(Effect.PURE, 40, jumps=True)),
+    **_each([*ROUNDING, "fcmp", "fptosi", "fptoui", "logb"], Opcode(Effect.PURE, jumps=True, flat=True)),
+    "detach": Opcode(Effect.PURE, 0, jumps=True, flat=True),  # its argument, with derivative zero
+    "intrinsic": Opcode(Effect.PURE, 2, jumps=True, flat=True),  # a pure call that gives integers, such as ctpop
+    "load": Opcode(Effect.READ, 1.5),  # address
+    "alloca": Opcode(Effect.FRESH),  # bytes
+    "store": Opcode(Effect.WRITE),  # address, value
+    "copy": Opcode(Effect.WRITE),  # destination, source, bytes; the two may overlap unless it is `disjoint`
+    "fill": Opcode(Effect.WRITE),  # destination, byte, bytes
+    "verbatim": Opcode(Effect.ANY),  # an atomic operation or fence, kept as a template of LLVM's text
+    "call": Opcode(Effect.ANY),
+    "unreachable": Opcode(Effect.ANY),
+    "refuse": Opcode(Effect.ANY),  # stops the call with NotDifferentiable
+    **_each("if loop guard", Opcode(Effect.NESTED)),
+    # The rest belong to derivatives, and are lowered at emission.
+    "scale": Opcode(Effect.PURE),  # derivative times partial, and zero whenever the derivative is
+    "accumulate": Opcode(Effect.WRITE),  # address, value: an addition to memory that may be reordered
+    "context": Opcode(Effect.PURE, 0),  # the state of this call
+    "statics": Opcode(Effect.PURE, 0.1),  # the block that holds the shadows of global variables
+    "keyed": Opcode(Effect.PURE, 10),  # the shadow of an address whose object is not known
+    "tape.reserve": Opcode(Effect.FRESH),  # bytes, kept until the call is over
+    "arena.allocate": Opcode(Effect.FRESH),  # bytes, alignment
+    "arena.zeros": Opcode(Effect.FRESH, 0),  # bytes
+    "arena.release": Opcode(Effect.ANY),  # frees a block of the arena and all later ones
+    "heap.zeros": Opcode(Effect.FRESH),  # bytes, freed when the call is over at the latest
+    "heap.release": Opcode(Effect.ANY),
+}

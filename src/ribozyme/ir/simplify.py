@@ -1,0 +1,124 @@
+"""Cleans up after any rewrite: folds again, flattens trivial branches, and deletes what nothing needs."""
+
+from .builder import Builder
+from .nodes import FALSE, TRUE, Const, Function, Op, Region, Value, is_undef
+from .opcodes import OPCODES, Effect
+
+
+def simplify(function: Function) -> None:
+    _Folder().refold(function.body)
+    eliminate_dead(function)
+
+
+class _Folder:
+    def __init__(self) -> None:
+        self.b = Builder()
+        self.same: dict[Value, Value] = {}
+
+    def refold(self, region: Region) -> None:
+        ops, region.ops = region.ops, []
+        with self.b.inside(region):
+            self.append(ops)
+        region.yields = self.current(region.yields)
+
+    def current(self, values: list[Value]) -> list[Value]:
+        return [self.same.get(value, value) for value in values]
+
+    def append(self, ops: list[Op]) -> None:
+        for op in ops:
+            op.args, self.b.location = self.current(op.args), op.location
+            if op.opcode == "if":
+                self.branch(op)
+            elif op.opcode == "loop":
+                self.loop(op)
+            elif op.opcode != "guard" or op.args[0] is not FALSE:
+                for region in op.regions:
+                    self.refold(region)
+                self.same.update(zip(op.results, self.b.insert(op)))
+
+    def branch(self, op: Op) -> None:
+        if isinstance(op.args[0], Const):
+            taken = op.regions[op.args[0] is not TRUE]
+            self.append(taken.ops)
+            self.same.update(zip(op.results, self.current(taken.yields)))
+            return
+        for arm in op.regions:
+            self.refold(arm)
+        self.b.location = op.location
+        local = {value for arm in op.regions for value in arm.own_values()}
+        first: dict[tuple[Value, Value], Value] = {}
+        for result, yes, no in zip(op.results, *(arm.yields for arm in op.regions)):
+            outside = yes not in local and no not in local
+            self.same[result] = self.b.select(op.args[0], yes, no) if outside else first.setdefault((yes, no), result)
+        self.b.insert(op)
+
+    def loop(self, op: Op) -> None:
+        body = op.body
+        for initial, param, after, result in list(zip(op.args, body.params, body.yields, op.results))[1:]:
+            if after is param or self.same.get(after, after) is initial:
+                self.same[param] = self.same[result] = initial
+        self.refold(body)
+        if op.counted:
+            self.same[op.result] = op.args[0]
+        self.b.insert(op)
+
+
+def eliminate_dead(function: Function) -> None:
+    """Keeps side effects, and whatever they or the function's results depend on."""
+    owner: dict[Op, Op | None] = dict.fromkeys(function.body.ops)
+    position: dict[Value, tuple[Op, int]] = {}
+    work: list[Op | Value] = list(function.body.yields)
+    for op in function.body.walk():
+        for region in op.regions:
+            owner.update(dict.fromkeys(region.ops, op))
+            position.update((param, (op, index)) for index, param in enumerate(region.params))
+        if op.regions:
+            position.update((result, (op, index)) for index, result in enumerate(op.results))
+        elif OPCODES[op.opcode].effect in (Effect.WRITE, Effect.ANY) or op.attrs.get("volatile"):
+            work.append(op)
+
+    live: set[Op | Value] = set()
+    while work:
+        if (item := work.pop()) in live:
+            continue
+        live.add(item)
+        if isinstance(item, Op):
+            work += [*item.args[:1], *item.body.yields[: item.opcode == "loop"]] if item.regions else item.args
+            if parent := owner[item]:
+                work.append(parent)
+        elif item in position:
+            op, index = position[item]
+            work.append(op)
+            work += [region.yields[index] for region in op.regions] + op.args[index : index + (op.opcode == "loop")]
+        elif item.op and item.op in owner:
+            work.append(item.op)
+    _sweep(function.body, live)
+
+
+def _sweep(body: Region, live: set[Op | Value]) -> None:
+    stack = [body]
+    while stack:
+        region = stack.pop()
+        region.ops = [op for op in region.ops if op in live]
+        for op in region.ops:
+            stack += op.regions
+            lists = [op.results, *(inner.yields for inner in op.regions)]
+            if op.opcode == "loop":
+                keep = [not i or r in live or p in live for i, (r, p) in enumerate(zip(op.results, op.body.params))]
+                lists += [op.args, op.body.params]
+            elif op.opcode == "if":
+                keep = [result in live for result in op.results]
+            else:
+                continue
+            for values in lists:
+                values[:] = [value for value, kept in zip(values, keep) if kept]
+
+
+def defined_arm(value: Value) -> Value:
+    """Looks through branches that give the value on one path and leave it undefined on the other."""
+    while branch := value.made_by("if"):
+        arms = [arm.yields[branch.results.index(value)] for arm in branch.regions]
+        if len(defined := [arm for arm in arms if not is_undef(arm)]) != 1:
+            break
+        value = defined[0]
+    return value

@@ -1,0 +1,1 @@
+"""LLVM itself, through llvmlite, and the syntax of its text."""

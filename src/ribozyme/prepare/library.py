@@ -1,0 +1,143 @@
+"""Splits a library into what it has one instance of, and what each entry point may copy.
+
+The *core* holds the variables, and the functions whose address is taken. Plain calls and derivatives are separate
+modules that import those, so a value that one function leaves in a global is seen by all the others.
+"""
+
+import re
+from functools import cached_property
+
+from ..llvm import binding
+from ..llvm.text import NAME, Entity, ModuleText, rename
+from .protect import protect
+
+ADDRESSES, CONSTRUCTORS = "rz.addresses", "rz.constructors"
+_UNWANTED_ATTRIBUTES = re.compile(
+    r' (?:optnone|noinline|optsize|minsize|ssp\w*|"(?:target-cpu|target-features|tune-cpu|min-legal-vector-width'
+    r'|frame-pointer|denormal-fp-math[-\w]*|[-\w]+-fp-math|prefer-vector-width)"="[^"]*")(?= )'
+)
+_COMDAT = re.compile(rf",? comdat(?:\(\${NAME}\))?(?=[ ,]|$)")
+_DEBUG_RECORD = re.compile(r"^ +#dbg_.*\n", re.MULTILINE)
+_DIRECT_CALL = re.compile(rf"^  (?:%{NAME} = )?(?:\w+ )?(?:call|invoke) [^@\n]*@({NAME})\(", re.MULTILINE)
+_INDIRECT_CALL = re.compile(rf"\b(?:call|invoke) [^@\n]*%{NAME}\(")
+_PERSONALITY = re.compile(rf" personality ptr @({NAME})")
+
+
+def normalise(module: ModuleText) -> str:
+    """Returns the text that every later module of this library is cut from."""
+    protect(module)
+    _emulate_thread_locals(module)
+    for name, line in module.tables.items():
+        if name[0] == "#":
+            module.tables[name] = _UNWANTED_ATTRIBUTES.sub("", line).replace("{ }", '{ "plain" }')
+    entities = {name: _tidy(entity) for name, entity in module.entities.items()}
+    names = {name: f"rz.unnamed.{name}" for name in entities if name.isdigit()}
+    for name, entity in list(entities.items()):
+        if entity.heading.endswith(" alias ") and entity.text.endswith(f"ptr @{entity.references[0]}"):
+            names[name] = entities.pop(name).references[0]
+    for name in ("llvm.used", "llvm.compiler.used", "llvm.global_dtors", "llvm.global.annotations"):
+        entities.pop(name, None)
+    if "__dso_handle" in entities:
+        entities["__dso_handle"] = Entity("__dso_handle", "@__dso_handle = internal global i8 0")
+
+    # With every function kept and unchanged, LLVM can still tell which static variables are never written.
+    kept = _table("llvm.compiler.used", [e.name for e in entities.values() if e.is_function and e.defined], "appending")
+    text = module.text([*entities.values(), kept])
+    whole = binding.parse(binding.header() + (rename(text, names) if names else text))
+    binding.run_passes(whole, "sroa", "global_opt")
+    return re.sub(r"^@llvm\.compiler\.used = .*\n", "", str(whole), flags=re.MULTILINE)
+
+
+def _tidy(entity: Entity) -> Entity:
+    heading, newline, body = entity.text.partition("\n")
+    if entity.is_function:
+        return Entity(
+            entity.name, _COMDAT.sub("", _UNWANTED_ATTRIBUTES.sub("", heading)) + newline + _DEBUG_RECORD.sub("", body)
+        )
+    initialiser, quote, rest = heading.rpartition('"') if ' c"' in heading else ("", "", heading)
+    return Entity(entity.name, initialiser + quote + _COMDAT.sub("", rest))
+
+
+def _emulate_thread_locals(module: ModuleText) -> None:
+    """The JIT has no thread-local storage, so each such variable becomes a control block for libgcc's emulation."""
+    local = [e for e in module.entities.values() if not e.is_function and e.defined and " thread_local" in e.heading]
+    for entity in local:
+        size, template = module.variable_type(entity.name).stride, f"rz.initial.{len(module.entities)}"
+        module.entities[template] = Entity(
+            template, f"@{template} = internal constant {entity.text[len(entity.heading) :]}"
+        )
+        block = f"{{ i64, i64, ptr, ptr }} {{ i64 {size}, i64 64, ptr null, ptr @{template} }}"
+        module.entities[entity.name] = Entity(entity.name, f"@{entity.name} = global {block}")
+    if local and module.entities.pop("llvm.threadlocal.address.p0", None):
+        getter = "__emutls_get_address"
+        for name, entity in module.entities.items():
+            module.entities[name] = Entity(name, entity.text.replace("@llvm.threadlocal.address.p0(", f"@{getter}("))
+        module.entities[getter] = Entity(getter, f"declare ptr @{getter}(ptr) nounwind willreturn memory(none)")
+
+
+def _table(name: str, symbols: list[str], linkage: str = "") -> Entity:
+    members = ", ".join(f"ptr @{symbol}" for symbol in symbols)
+    section = ', section "llvm.metadata"' if name.startswith("llvm.") else ""
+    return Entity(name, f"@{name} = {linkage} constant [{len(symbols)} x ptr] [{members}]{section}")
+
+
+class Library:
+    def __init__(self, text: str) -> None:
+        self.module = ModuleText(text)
+        listed = self.module.entities.pop("llvm.global_ctors", None)
+        ordered = sorted(
+            re.findall(rf"i32 (\d+), ptr @({NAME})", listed.text if listed else ""), key=lambda c: int(c[0])
+        )
+        self.constructors = [name for _, name in ordered]
+
+    @cached_property
+    def address_taken(self) -> list[str]:
+        """The functions that something refers to other than by calling them."""
+        taken: dict[str, None] = {}
+        for entity in self.module.entities.values():
+            others = dict.fromkeys(entity.references, 0)
+            for name in entity.references:
+                others[name] += 1
+            for name in _DIRECT_CALL.findall(entity.text) + _PERSONALITY.findall(entity.heading):
+                others[name] -= 1
+            taken |= {name: None for name, count in others.items() if count > 0}
+        return [name for name in taken if name in self.module.entities and self.module.entities[name].is_function]
+
+    @cached_property
+    def shared(self) -> list[str]:
+        """The symbols that the core defines, in the order of its table of addresses."""
+        variables = [
+            e.name for e in self.module.entities.values() if not e.is_function
+            if e.mutable or " unnamed_addr " not in e.heading or e.references
+        ]  # fmt: skip
+        ours = (self.module.entities[name] for name in variables + self.address_taken)
+        return [e.name for e in ours if e.defined and (e.is_function or "available_externally" not in e.linkage)]
+
+    def core(self) -> ModuleText:
+        tables = [_table(ADDRESSES, self.shared), _table(CONSTRUCTORS, self.constructors)]
+        reached = self.module.reachable(self.shared + self.constructors).values()
+        return ModuleText(self.module.text([*(self._copy(entity) for entity in reached), *tables]))
+
+    def extract(self, entry: Entity) -> ModuleText:
+        """What a new entry point needs. Shared functions and constants keep their bodies until emission."""
+        reached = self.module.reachable(entry.references)
+        if any(_INDIRECT_CALL.search(entity.text) for entity in reached.values()):
+            reached = self.module.reachable([*reached, *self.address_taken])
+        shared = set(self.shared)
+        entities = [self._import(entity) if name in shared else self._copy(entity) for name, entity in reached.items()]
+        return ModuleText(self.module.text([*entities, entry]))
+
+    def _copy(self, entity: Entity) -> Entity:
+        if not entity.defined:
+            weak = "extern_weak" in entity.linkage
+            return entity.with_linkage("extern_weak" if weak else "" if entity.is_function else "external")
+        if not entity.is_function and "available_externally" in entity.linkage:
+            return entity.with_linkage("available_externally")
+        return entity.with_linkage("internal")
+
+    def _import(self, entity: Entity) -> Entity:
+        if not entity.mutable:
+            return entity.with_linkage("")
+        alignment = re.findall(r", align \d+", entity.text)[-1:]
+        type = self.module.variable_type(entity.name)
+        return Entity(entity.name, f"@{entity.name} = external global {type}{''.join(alignment)}")

@@ -1,0 +1,10 @@
+"""From LLVM's text to graphs of blocks that hold our own operations.
+
+Reading shrinks the language: vectors and aggregates become scalars, addresses become byte offsets, and each piece of
+maths gets one name, whether it was an intrinsic or a call to the C library.
+"""
+
+from .function import read_function
+from .graph import Block, Graph
+
+__all__ = ["Block", "Graph", "read_function"]

@@ -1,0 +1,71 @@
+"""Readies the blocks of a call: finds those that overlap, gives them shadows, and fills in their pointers."""
+
+import struct
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from ..errors import SignatureError
+from ..graphs import strongly_connected
+from .values import PRIMAL, SHADOW, Block, address
+
+_POINTER = struct.Struct("P")
+
+
+def require_writable(blocks: Sequence[Block], written: Collection[str]) -> None:
+    for block in blocks:
+        if block.obstacle and block.area in written:
+            remedy = "Pass a writable, contiguous NumPy array of exactly its type, or a dict for a struct"
+            raise SignatureError(
+                f"the function writes to `{block.area.replace('[]', '')}`, which {block.obstacle}", remedy
+            )
+
+
+def overlapping(blocks: Sequence[Block], written: Collection[str] | None = None) -> list[list[Block]]:
+    """The groups of blocks that share memory, each in order of address. Sharing is harmless if none of them is written."""
+    groups: list[list[Block]] = []
+    end = 0
+    extents = [
+        (address(data), data.nbytes, block)
+        for block in blocks
+        if not block.owned and (data := block.planes[PRIMAL]).size
+    ]
+    for start, size, block in sorted(extents, key=lambda extent: extent[0]):
+        groups[-1].append(block) if start < end else groups.append([block])
+        end = max(end, start + size)
+    return [group for group in groups if len(group) > 1 and (written is None or any(b.area in written for b in group))]
+
+
+def overlapping_areas(groups: list[list[Block]]) -> tuple[tuple[str, ...], ...]:
+    neighbours: dict[str, set[str]] = {}
+    for group in groups:
+        for block in group:
+            neighbours.setdefault(block.area, set()).update(other.area for other in group)
+    return tuple(sorted(tuple(sorted(areas)) for areas in strongly_connected(neighbours, neighbours.__getitem__)))
+
+
+def allocate_together(group: list[Block], plane: int) -> None:
+    """Gives the blocks new memory in one plane, in which they overlap as their primals do."""
+    primals = [block.planes[PRIMAL] for block in group]
+    offsets = [address(data) - address(primals[0]) // 16 * 16 for data in primals]
+    memory = np.zeros(max(offset + data.nbytes for offset, data in zip(offsets, primals)), np.uint8)
+    for block, offset, data in zip(group, offsets, primals):
+        block.planes[plane] = np.ndarray(data.shape, data.dtype, memory, offset)
+        if plane == PRIMAL:
+            block.planes[plane][...] = data
+
+
+def add_shadows(blocks: Sequence[Block], areas: Collection[str], groups: list[list[Block]]) -> None:
+    for group in groups:
+        allocate_together(group, SHADOW)
+    for block in blocks:
+        if block.area in areas and block.planes[SHADOW] is None:
+            block.planes[SHADOW] = np.zeros(block.planes[PRIMAL].shape, block.planes[PRIMAL].dtype)
+
+
+def fill_pointers(blocks: Sequence[Block], plane: int) -> None:
+    for block in blocks:
+        if block.links and (data := block.planes[plane]) is not None:
+            for offset, target in block.links:
+                if (pointee := target.planes[plane]) is not None:
+                    _POINTER.pack_into(data, offset, address(pointee))

@@ -1,0 +1,71 @@
+"""Links object code into this process. Nothing is ever unloaded, since C++ may have registered destructors in it."""
+
+import ctypes
+import itertools
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from .. import host
+from ..driver.cache import cached
+from ..driver.pipeline import compiling
+from ..emit import runner
+from ..emit.native import Code, generate
+from ..errors import CompileError
+from ..llvm import binding
+
+_loaded: list[Any] = []
+_serial = itertools.count()
+_thread_key = ctypes.c_uint()
+
+
+@cache
+def _engine() -> Any:
+    host.process()
+    return llvm.create_lljit_compiler(binding.new_machine(), use_jit_link=True, suppress_errors=True)
+
+
+def _load(code: Code, imports: Mapping[str, int]) -> dict[str, int]:
+    builder = llvm.JITLibraryBuilder().add_object_img(code.image).add_current_process()
+    for name, address in imports.items():
+        builder.import_symbol(name, address)
+    for name in code.exports:
+        builder.export_symbol(name)
+    try:
+        _loaded.append(builder.link(_engine(), f"ribozyme.{next(_serial)}"))
+    except RuntimeError as error:
+        raise CompileError(f"the compiled code cannot be linked: {error}") from None
+    return {name: _loaded[-1][name] for name in code.exports}
+
+
+@cache
+def _runner() -> dict[str, int]:
+    exports = [runner.RUN, *map(runner.stopper_name, runner.STOPPERS)]
+    host.process().pthread_key_create(ctypes.byref(_thread_key), None)
+    code = cached("runner", lambda: generate(runner.runner(), exports))
+    return _load(code, {runner.THREAD_KEY: ctypes.addressof(_thread_key)})
+
+
+@cache
+def run() -> Callable[[int, int], int]:
+    """Calls a function with a context, without the GIL, and returns its `Failure` or 0."""
+    with compiling():
+        return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)(_runner()[runner.RUN])
+
+
+def link(code: Code, shared: Mapping[str, int]) -> dict[str, int]:
+    """Returns the addresses of the exports. A function that exists nowhere is an error only if it is called."""
+    with compiling():
+        known = {name: _runner()[runner.stopper_name(name)] for name in runner.STOPPERS} | dict(shared)
+        imports = {name: known[name] for name in (*code.functions, *code.variables) if name in known}
+        for name in code.variables:
+            if name not in known and not host.provides(name):
+                raise CompileError(
+                    f"the variable `{host.demangle(name)}` is not defined", "Load the source that defines it"
+                )
+        if missing := [name for name in code.functions if name not in known and not host.provides(name)]:
+            stubs = cached(("undefined", missing), lambda: generate(runner.undefined(missing), missing))
+            imports |= _load(stubs, {runner.UNDEFINED: known[runner.UNDEFINED]})
+        return _load(code, imports)

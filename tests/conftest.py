@@ -1,0 +1,15 @@
+import os
+import shutil
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _empty_cache(tmp_path_factory):
+    os.environ["RIBOZYME_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def system_clang():
+    found = next(filter(None, map(shutil.which, ["clang-22", "clang"])), None)
+    return found or pytest.skip("needs an installed clang")

@@ -1,0 +1,60 @@
+"""The independent answer: finite differences of a build that only clang and its linker have touched."""
+
+import ctypes
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ribozyme as rz
+from ribozyme import host
+from ribozyme.frontend.clang import Clang
+
+
+def run_clang(source, *flags):
+    clang = Clang(None, [])
+    language = "c++" if Path(source).suffix == ".cpp" else "c"
+    subprocess.run([*clang.command, "-x", language, *clang.headers(language), "-w", "-fPIC", *flags, source], check=True)
+
+
+def native(source):
+    """The `f(x, n)` of a source file."""
+    host.process()
+    with tempfile.TemporaryDirectory() as folder:
+        compiled, library = Path(folder, "f.o"), Path(folder, "f.so")
+        run_clang(source, "-O1", "-fno-use-cxa-atexit", "-c", "-o", compiled)
+        linker = [Clang(None, []).command[0], "ld.lld", "-shared", "-Bsymbolic", "--eh-frame-hdr"]
+        subprocess.run([*linker, compiled, "-o", library], check=True)
+        try:
+            f = ctypes.CDLL(str(library)).f
+        except OSError as error:
+            if Path(source).suffix == ".cpp" and "-nostdinc++" in Clang(None, []).headers("c++"):
+                pytest.skip(f"needs libstdc++'s headers: {error}")
+            raise
+    f.argtypes, f.restype = [ctypes.c_void_p, ctypes.c_long], ctypes.c_double
+    return lambda x: f(x.ctypes.data, x.size)
+
+
+def differences(f, x, step=1e-5):
+    """The Jacobian of `f` at `x`, with the output's axes first."""
+    columns = [(np.asarray(f(x + d)) - np.asarray(f(x - d))) / (2 * step) for d in step * np.eye(x.size).reshape(-1, *x.shape)]
+    return np.moveaxis(np.array(columns), 0, -1).reshape(np.shape(columns[0]) + x.shape)
+
+
+def assert_derivatives(f, reference, points, single=False):
+    """Forward mode against finite differences, and each way of running reverse mode against forward mode."""
+    step, tolerance, rounding = (2.5e-3, 4e-3, 1e-4) if single else (1e-5, 1e-6, 1e-10)
+    for x in points:
+        before, value, wanted = x.copy(), reference(x), differences(reference, x, step)
+        scale = np.abs(wanted).max()
+        slopes = [rz.jvp(f)(x, x.size, tangent=unit) for unit in np.eye(x.size)]
+        forward = np.array([slope for _, slope in slopes])
+        np.testing.assert_allclose(forward, wanted, rtol=0, atol=tolerance * scale, equal_nan=False)
+
+        (first, gradient), (second, pullback) = rz.value_and_grad(f)(x, x.size), rz.vjp(f)(x, x.size)
+        np.testing.assert_allclose([f(x, x.size), slopes[0][0], first, second], value, rtol=rounding, equal_nan=False)
+        for reverse in (gradient, pullback(1.0), pullback(-2.0) / -2):
+            np.testing.assert_allclose(reverse, forward, rtol=0, atol=rounding * scale, equal_nan=False)
+        np.testing.assert_array_equal(x, before)
