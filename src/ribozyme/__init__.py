@@ -4,6 +4,7 @@ lib = ribozyme.load("model.c")
 gradient = ribozyme.grad(lib.loss, wrt="x")(x, n)
 """
 
+from .api.checking import check
 from .api.derivatives import grad, jvp, value_and_grad, vjp
 from .api.library import Function, Library, compile, load
 from .errors import CompileError, Error, NativeError, NotDifferentiable, SignatureError
@@ -11,5 +12,5 @@ from .runtime.values import Handle
 
 __all__ = [
     "CompileError", "Error", "Function", "Handle", "Library", "NativeError", "NotDifferentiable", "SignatureError",
-    "compile", "grad", "jvp", "load", "value_and_grad", "vjp",
+    "check", "compile", "grad", "jvp", "load", "value_and_grad", "vjp",
 ]  # fmt: skip

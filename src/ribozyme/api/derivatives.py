@@ -199,5 +199,8 @@ class Pullback:
                 array[...] = saved
             for path, view, given in zip(of.paths, call.outputs, of.unwrap(cotangent, "the cotangent")):
                 view.add(SHADOW, given, f"the cotangent of `{path}`")
-            call.run_once(BACKWARD, root=self._tape.context.root)
+            self.sweep()
             return self._derivative.wrt.wrap([view.read(SHADOW) for view in call.inputs])
+
+    def sweep(self) -> None:
+        self._call.run_once(BACKWARD, root=self._tape.context.root)

@@ -181,12 +181,15 @@ class Function:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         packing = self.pack(args, kwargs)
         if any(block.obstacle for block in packing.blocks):
-            if self._written is None:
-                self._written = self.unit.written(self.frame)
-            blocks.require_writable(packing.blocks, self._written)
+            blocks.require_writable(packing.blocks, self.written())
         self.run(packing)
         packing.copy_back(None)
         return packing.result()
+
+    def written(self) -> frozenset[str]:
+        if self._written is None:
+            self._written = self.unit.written(self.frame)
+        return self._written
 
     def run(self, packing: Packing) -> None:
         entry, workspace = self.loaded(_PLAIN).addresses[CALL], Workspace.acquire()
@@ -203,6 +206,9 @@ class Function:
         return self._loaded[request]
 
     def pack(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Packing:
+        return Packing(self.frame, self.areas, self.bind(args, kwargs))
+
+    def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Sequence[Any]:
         params = self.signature.params
         if kwargs or len(args) != len(params):
             names = list(params)
@@ -216,7 +222,7 @@ class Function:
                     f"in a call of `{self.signature}`, {' and '.join(faults)}", location=self.signature.location
                 )
             args = [*args, *(named[name] for name in names[len(args) :])]
-        return Packing(self.frame, self.areas, args)
+        return args
 
 
 _PLAIN = Request(Mode.PLAIN)

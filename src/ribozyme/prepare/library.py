@@ -17,7 +17,7 @@ _UNWANTED_ATTRIBUTES = re.compile(
     r'|frame-pointer|denormal-fp-math[-\w]*|[-\w]+-fp-math|prefer-vector-width)"="[^"]*")(?= )'
 )
 _COMDAT = re.compile(rf",? comdat(?:\(\${NAME}\))?(?=[ ,]|$)")
-_DEBUG_RECORD = re.compile(r"^ +#dbg_.*\n", re.MULTILINE)
+_HINTS = re.compile(r"^ +#dbg_.*\n|, !callees !\d+", re.MULTILINE)
 _DIRECT_CALL = re.compile(rf"^  (?:%{NAME} = )?(?:\w+ )?(?:call|invoke) [^@\n]*@({NAME})\(", re.MULTILINE)
 _INDIRECT_CALL = re.compile(rf"\b(?:call|invoke) [^@\n]*%{NAME}\(")
 _PERSONALITY = re.compile(rf" personality ptr @({NAME})")
@@ -30,6 +30,8 @@ def normalise(module: ModuleText) -> str:
     for name, line in module.tables.items():
         if name[0] == "#":
             module.tables[name] = _UNWANTED_ATTRIBUTES.sub("", line).replace("{ }", '{ "plain" }')
+        elif name[0] == "!" and "ptr @" in line:  # it would keep a symbol that an entry point has no use for
+            module.tables[name] = re.sub(rf"\bptr @{NAME}(?=[,}}])", "null", line)
     entities = {name: _tidy(entity) for name, entity in module.entities.items()}
     names = {name: f"rz.unnamed.{name}" for name in entities if name.isdigit()}
     for name, entity in list(entities.items()):
@@ -52,7 +54,7 @@ def _tidy(entity: Entity) -> Entity:
     heading, newline, body = entity.text.partition("\n")
     if entity.is_function:
         return Entity(
-            entity.name, _COMDAT.sub("", _UNWANTED_ATTRIBUTES.sub("", heading)) + newline + _DEBUG_RECORD.sub("", body)
+            entity.name, _COMDAT.sub("", _UNWANTED_ATTRIBUTES.sub("", heading)) + newline + _HINTS.sub("", body)
         )
     initialiser, quote, rest = heading.rpartition('"') if ' c"' in heading else ("", "", heading)
     return Entity(entity.name, initialiser + quote + _COMDAT.sub("", rest))

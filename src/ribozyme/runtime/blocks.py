@@ -55,6 +55,16 @@ def allocate_together(group: list[Block], plane: int) -> None:
             block.planes[plane][...] = data
 
 
+def make_private(blocks: Sequence[Block], written: Collection[str]) -> None:
+    """Replaces the caller's arrays by copies, which overlap only where that matters."""
+    groups = overlapping(blocks, written)
+    alone = [[block] for block in blocks if not block.owned and not any(block in group for group in groups)]
+    for group in groups + alone:
+        allocate_together(group, PRIMAL)
+    for block in blocks:
+        block.obstacle = None
+
+
 def add_shadows(blocks: Sequence[Block], areas: Collection[str], groups: list[list[Block]]) -> None:
     for group in groups:
         allocate_together(group, SHADOW)

@@ -1,0 +1,141 @@
+"""`check`: both modes against finite differences of plain calls."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..runtime import blocks
+from ..runtime.packing import Packing
+from ..runtime.values import PRIMAL, SHADOW, Array
+from .derivatives import Call, Pullback, jvp, vjp
+from .library import Function
+from .selection import Choice
+
+_MOST_ELEMENTS, _RANDOM_DIRECTIONS = 32, 3
+_STEPS = (1, 10, 0.1, 100, 0.01)  # in units of the cube root of the precision
+_ROUNDING_ERRORS = 8  # how many units in the last place a value may be off by
+
+
+class Comparison(NamedTuple):
+    """One directional derivative, found three ways."""
+
+    direction: str
+    differences: float
+    forward: float
+    reverse: float
+    allowance: float
+
+    @property
+    def agrees(self) -> bool:
+        return all(abs(found - self.differences) <= self.allowance for found in (self.forward, self.reverse))
+
+
+@dataclass(frozen=True)
+class Report:
+    """True when every comparison agrees."""
+
+    function: str
+    comparisons: tuple[Comparison, ...]
+
+    def __bool__(self) -> bool:
+        return bool(self.comparisons) and all(comparison.agrees for comparison in self.comparisons)
+
+    def __repr__(self) -> str:
+        count, failed = len(self.comparisons), [row for row in self.comparisons if not row.agrees]
+        if not failed:
+            verdict = f"both modes agree with finite differences in {count} directions" if count else "nothing to vary"
+            return f"{self.function}: {verdict}"
+        lines = [f"{self.function}: {len(failed)} of {count} directions disagree"]
+        lines.append(f"  {'direction':24}{'differences':>20}{'forward':>20}{'reverse':>20}")
+        lines += [f"  {row.direction:24}" + "".join(f"{value:20.12g}" for value in row[1:4]) for row in failed]
+        return "\n".join(
+            [*lines, "A kink or a jump near these arguments, or state kept between calls, also does this."]
+        )
+
+
+def check(function: Function, /, *args: Any, wrt: Choice = None, of: Choice = None, **kwargs: Any) -> Report:
+    """Compares forward and reverse mode with finite differences at these arguments, which it leaves unchanged.
+
+    It tries up to 32 elements of `wrt` alone, and three random directions. Several outputs are summed with random weights.
+    """
+    forward, reverse, random = jvp(function, wrt, of=of), vjp(function, wrt, of=of), np.random.default_rng(0)
+
+    def fresh() -> Packing:
+        packing = function.pack(args, kwargs)
+        blocks.make_private(packing.blocks, function.written())
+        return packing
+
+    def inputs(packing: Packing, plane: int) -> list[Array]:
+        return [array for path in forward.wrt.paths for array in packing.select(path).floats(plane)]
+
+    def outputs(packing: Packing, plane: int) -> list[Array]:
+        return [array for path in forward.of.paths for array in packing.select(path).floats(plane)]
+
+    call = Call(reverse, fresh())
+    point = _joined(inputs(call.packing, PRIMAL))
+    pullback = Pullback(reverse, call)
+    values = _joined(outputs(call.packing, PRIMAL))
+    weights = random.uniform(0.5, 1.5, values.size) if values.size > 1 else np.ones(values.size)
+    weights = weights.astype(np.float32).astype(float)  # so that no type of output rounds them
+    _add(outputs(call.packing, SHADOW), weights)
+    pullback.sweep()
+    gradient = _joined(inputs(call.packing, SHADOW))
+
+    arrays = inputs(call.packing, PRIMAL) + outputs(call.packing, PRIMAL)
+    single = call.loaded.compiled.single_precision or any(array.itemsize < 8 for array in arrays)
+    precision, tolerance = (np.finfo(np.float32).eps, 1e-2) if single else (np.finfo(float).eps, 1e-6)
+
+    def shifted(step: Array) -> float:
+        _add(inputs(packing := fresh(), PRIMAL), step)
+        function.run(packing)
+        return float(weights @ _joined(outputs(packing, PRIMAL)))
+
+    def compare(label: str, direction: Array) -> Comparison:
+        tangent = Call(forward, fresh())
+        _add(inputs(tangent.packing, SHADOW), direction)
+        tangent.run_once()
+        moved = direction != 0  # an infinite slope in another direction is beside the point
+        slopes = float(weights @ _joined(outputs(tangent.packing, SHADOW))), float(gradient[moved] @ direction[moved])
+        size = np.abs(gradient[moved]) @ np.abs(direction[moved])
+        tried = []
+        # Small inputs may be small parameters, or may only happen to be near zero.
+        scales = dict.fromkeys([min(np.abs(point[moved]).max(), 1) or 1 if moved.sum() == 1 else 1, 1])
+        for step in (scale * factor * np.cbrt(precision) for scale in scales for factor in _STEPS):
+            step *= max(np.abs(point[moved]).max(), 1) if moved.sum() == 1 else 1
+            differences = (shifted(step * direction) - shifted(-step * direction)) / (2 * step)
+            noise = _ROUNDING_ERRORS * precision * (weights @ np.abs(values)) / step
+            tried.append(Comparison(label, differences, *slopes, tolerance * min(size, np.finfo(float).max) + noise))
+            if tried[-1].agrees:
+                return tried[-1]
+        return tried[0]
+
+    names = [
+        (path, array.size)
+        for path in forward.wrt.paths
+        for array in [_joined(call.packing.select(path).floats(PRIMAL))]
+    ]
+    with np.errstate(all="ignore"):
+        return Report(function.__name__, tuple(compare(*item) for item in _directions(names, point, random)))
+
+
+def _directions(names: list[tuple[str, int]], point: Array, random: np.random.Generator) -> Iterator[tuple[str, Array]]:
+    start = 0
+    for path, size in names:
+        for index in sorted(random.choice(size, min(size, _MOST_ELEMENTS), replace=False)):
+            unit = np.zeros(point.size)
+            unit[start + index] = 1
+            yield path if size == 1 else f"{path}[{index}]", unit
+        start += size
+    for index in range(_RANDOM_DIRECTIONS if point.size > 1 else 0):
+        yield f"random {index + 1}", random.uniform(-1, 1, point.size) * np.where(point, np.abs(point), 1e-3)
+
+
+def _joined(arrays: list[Array]) -> Array:
+    return np.concatenate([np.zeros(0), *(array.ravel() for array in arrays)], dtype=float)
+
+
+def _add(arrays: list[Array], numbers: Array) -> None:
+    for array, piece in zip(arrays, np.split(numbers, np.cumsum([array.size for array in arrays]))):
+        array += piece.reshape(array.shape)

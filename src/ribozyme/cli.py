@@ -1,0 +1,156 @@
+"""The `ribozyme` command."""
+
+import argparse
+import json
+import math
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .api.checking import check
+from .api.derivatives import value_and_grad
+from .api.library import Function, load
+from .errors import Error, SignatureError
+from .frontend.signature import FixedArray, Number, Pointer, Record, Signature, SourceType
+from .runtime.values import as_array
+
+_USAGE = "ribozyme {} FILE... FUNCTION [NAME=VALUE ...] [options]"
+_VALUES = """A value is a number, numbers with commas (x=1,2,3), JSON (m=[[1,2],[3,4]]), or a .npy file.
+A struct is a JSON object, or is given member by member (p.rate=0.5)."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns 0 on success, 1 if a check disagrees, and 2 after an error."""
+    parser = argparse.ArgumentParser("ribozyme", description="Gradients of C, C++ and LLVM IR.")
+    parser.add_argument("--version", action="version", version=version("ribozyme"))
+    parser.add_argument(
+        "command", choices=_COMMANDS, help="grad prints a gradient; check tests one by finite differences"
+    )
+    parser.add_argument("rest", nargs=argparse.REMAINDER, help="see `ribozyme grad --help`")
+    chosen = parser.parse_args(arguments)
+    parser = _options(chosen.command)
+    options = parser.parse_intermixed_args(chosen.rest)
+    names = [word for word in options.words if "=" not in word or Path(word).is_file()]
+    if len(names) < 2:
+        parser.error("a source file and a function's name are needed")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+            flags = [f"-{letter}{value}" for letter in "IDLl" for value in getattr(options, letter)] + options.flag
+            function = load(*names[:-1], flags=flags, compiler=options.compiler, signature=options.signature)[names[-1]]
+            values = _values(function.signature, [word for word in options.words if word not in names])
+            return _COMMANDS[chosen.command](function, values, options)
+    except Error as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+
+
+def _options(command: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(f"ribozyme {command}", _USAGE.format(command), epilog=_VALUES)
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    paths = {"type": lambda text: [name.strip() for name in text.split(",")], "action": "extend", "metavar": "NAMES"}
+    parser.add_argument("--wrt", **paths, help="parameters, with commas; by default the first that holds floats")  # type: ignore[arg-type]
+    parser.add_argument("--of", **paths, help="the output; by default the result")  # type: ignore[arg-type]
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    for letter, name in (("I", "FOLDER"), ("D", "MACRO"), ("L", "FOLDER"), ("l", "LIBRARY")):
+        parser.add_argument(f"-{letter}", action="append", default=[], metavar=name, help="as for clang")
+    parser.add_argument("--flag", action="append", default=[], help="any other flag for clang, as in --flag=-std=c++20")
+    parser.add_argument("--compiler", help="a clang to use in place of the built-in one")
+    parser.add_argument("--signature", action="append", default=[], help="a C prototype, for IR without debug info")
+    return parser
+
+
+def _choice(names: list[str] | None) -> Any:
+    return names and tuple(int(name) if name.isdigit() else name for name in names)
+
+
+def _grad(function: Function, values: dict[str, Any], options: argparse.Namespace) -> int:
+    derivative = value_and_grad(function, _choice(options.wrt), of=",".join(options.of) if options.of else None)
+    value, gradient = derivative(**values)
+    gradients = dict(zip(derivative.wrt.paths, derivative.wrt.unwrap(gradient, "the gradient")))
+    if options.json:
+        print(json.dumps(_plain({"value": value, "gradient": gradients})))
+    else:
+        print(f"{function.__name__} = {_shown(value)}")
+        for path, derivatives in gradients.items():
+            print(f"d/d{path} = {_shown(derivatives)}")
+    return 0
+
+
+def _check(function: Function, values: dict[str, Any], options: argparse.Namespace) -> int:
+    ordered = function.bind((), values)
+    report = check(function, *ordered, wrt=_choice(options.wrt), of=_choice(options.of))
+    rows = [{**row._asdict(), "agrees": row.agrees} for row in report.comparisons]
+    print(json.dumps(_plain({"agrees": bool(report), "comparisons": rows})) if options.json else report)
+    return 0 if report else 1
+
+
+_COMMANDS = {"grad": _grad, "check": _check}
+
+
+def _plain(value: Any) -> Any:
+    """In JSON's types. It has no infinity or NaN, so those become strings."""
+    if isinstance(value, np.ndarray | np.generic):
+        names = value.dtype.names
+        return {name: _plain(value[name]) for name in names} if names else _plain(value.astype(float).tolist())  # type: ignore[call-overload, index]
+    if isinstance(value, dict):
+        return {name: _plain(member) for name, member in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _shown(value: Any) -> str:
+    value = _plain(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name}: {_shown(member)}" for name, member in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_shown, value)) + "]"
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _values(signature: Signature, assignments: list[str]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for path, _, text in (assignment.partition("=") for assignment in assignments):
+        *outer, name = path.strip().split(".")
+        holder = values
+        for step in outer:
+            holder = holder.setdefault(step, {}) if isinstance(holder, dict) else holder
+        if not isinstance(holder, dict) or name in holder:
+            raise SignatureError(f"`{path}` was given twice")
+        holder[name] = _parse(path, text.strip())
+    return {name: _fit(signature.params.get(name), value, name) for name, value in values.items()}
+
+
+def _parse(path: str, text: str) -> Any:
+    try:
+        if text.lower().endswith(".npy"):
+            return np.load(Path(text).expanduser())
+        if text.startswith(("[", "{", '"')) or text.lower() in ("true", "false", "null"):
+            return json.loads(text.lower() if text.isalpha() else text)
+        words = text.removesuffix(",").split(",") if "," in text else text.split()
+        numbers = [int(word) if word.strip().lstrip("+-").isdigit() else float(word) for word in words]
+        return numbers[0] if len(numbers) == 1 and "," not in text else numbers
+    except (OSError, ValueError, EOFError) as error:
+        raise SignatureError(f"the value of `{path}` cannot be read: {error}", _VALUES.split(".\n")[0]) from None
+
+
+def _fit(type: SourceType | None, value: Any, path: str) -> Any:
+    """Makes arrays of exactly the right type, since nothing else is there to see what the function writes to them."""
+    if not isinstance(type, Pointer | FixedArray):
+        if isinstance(type, Record) and isinstance(value, dict):
+            types = {member.name: member.type for member in type.members}
+            return {name: _fit(types.get(name), member, f"{path}.{name}") for name, member in value.items()}
+        return value
+    inner = element = type.target if isinstance(type, Pointer) else type.element
+    while isinstance(element, FixedArray):
+        element = element.element
+    if isinstance(element, Number) and value is not None and not isinstance(value, str):
+        return as_array(np.atleast_1d(value) if np.isscalar(value) else value, element.dtype, f"`{path}`")
+    many = isinstance(value, list) or (isinstance(value, np.ndarray) and not value.dtype.names)
+    return [_fit(inner, item, path) for item in value] if many else _fit(inner, value, path)
