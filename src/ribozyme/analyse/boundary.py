@@ -21,6 +21,7 @@ class Area:
 
     fields: list[Field] = field(default_factory=list)
     untyped: bool = False  # it may hold anything besides its fields
+    temporary: bool = False  # it is made for one call, as a result or an argument that is passed by value is
     foreign: bool = False  # the caller has only an address, and does not know the extent
 
 

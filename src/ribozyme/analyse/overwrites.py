@@ -33,6 +33,21 @@ def overwrites(memory: Memory, lifetimes: Lifetimes, changeable: Collection[Acce
     return _Scan(memory, lifetimes).run(changeable)
 
 
+def is_repeatable(memory: Memory) -> bool:
+    """Whether nobody could tell that the entry point ran twice: it changes only its own allocations, and its result."""
+    result = [name for name, area in memory.boundary.areas.items() if area.temporary]
+    own = sum(p.origins for origin, p in memory.heap.objects.items() if isinstance(origin, Op) or origin in result)
+    for op in memory.ops:
+        if OPCODES[op.opcode].effect is Effect.ANY and op.opcode != "refuse" and not memory.program.callee(op):
+            bookkeeping = externals.name(op) in (externals.MEASURE, externals.STACK_SAVE, externals.STACK_RESTORE)
+            freed = memory.pointer(op.args[0]) if externals.frees(op) else None
+            if not (bookkeeping or externals.allocator(op) or (freed and not freed.origins & ~own)):
+                return False
+        if any(write.origins & ~own for write in memory.writes(op)):
+            return False
+    return True
+
+
 class _Scan:
     def __init__(self, memory: Memory, lifetimes: Lifetimes) -> None:
         self.memory, self.program, self.lifetimes = memory, memory.program, lifetimes

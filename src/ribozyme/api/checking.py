@@ -96,6 +96,8 @@ def check(function: Function, /, *args: Any, wrt: Choice = None, of: Choice = No
         tangent = Call(forward, fresh())
         _add(inputs(tangent.packing, SHADOW), direction)
         tangent.run_once()
+        if forward.must_run_again(tangent, tangent.outputs):
+            return compare(label, direction)
         moved = direction != 0  # an infinite slope in another direction is beside the point
         slopes = float(weights @ _joined(outputs(tangent.packing, SHADOW))), float(gradient[moved] @ direction[moved])
         size = np.abs(gradient[moved]) @ np.abs(direction[moved])

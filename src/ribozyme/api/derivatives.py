@@ -15,7 +15,7 @@ from ..emit.entries import BACKWARD, CALL
 from ..errors import NotDifferentiable, SignatureError
 from ..runtime import blocks
 from ..runtime.packing import Packing
-from ..runtime.values import PRIMAL, SHADOW, Address, Array, View, address
+from ..runtime.values import PRIMAL, SHADOW, Address, Array, View, address, has_nan
 from ..runtime.workspace import Workspace
 from . import selection
 from .library import Function, Loaded
@@ -133,6 +133,13 @@ class Derivative:
                 )
         return found
 
+    def must_run_again(self, call: Call, derivatives: list[View]) -> bool:
+        """Guards against zero times infinity cost time, so they are left out until a NaN shows that they may be needed."""
+        if call.loaded.compiled.guarded or not any(has_nan(a) for view in derivatives for a in view.floats(SHADOW)):
+            return False
+        self.request = replace(self.request, guarded=True)
+        return True
+
     def value(self, call: Call) -> Any:
         return self.of.wrap([view.read(PRIMAL) for view in call.outputs])
 
@@ -145,6 +152,8 @@ class Gradient(Derivative):
             cause = f"a gradient is of one number, but `{', '.join(self.of.paths)}` holds {sum(seed.size for seed in seeds)}"
             raise SignatureError(cause, "Use `vjp`, or choose one member with `of`")
         call.run_once(seed=address(seeds[0]))
+        if self.must_run_again(call, call.inputs):
+            return self(*args, **kwargs)
         call.packing.copy_back(call.written)
         gradient = self.wrt.wrap([view.read(SHADOW, copy=bool(call.groups)) for view in call.inputs])
         return gradient if self.request.mode is Mode.GRADIENT else (self.value(call), gradient)
@@ -158,6 +167,8 @@ class Jvp(Derivative):
         for path, view, given in zip(self.wrt.paths, call.inputs, self.wrt.unwrap(tangent, "`tangent`")):
             view.add(SHADOW, given, f"the tangent of `{path}`")
         call.run_once()
+        if self.must_run_again(call, call.outputs):
+            return self(*args, tangent=tangent, **kwargs)
         call.packing.copy_back(call.written)
         return self.value(call), self.of.wrap([view.read(SHADOW, copy=bool(call.groups)) for view in call.outputs])
 

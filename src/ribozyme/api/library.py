@@ -166,7 +166,7 @@ class Function:
         self.library, self.signature, self.__name__ = library, signature, signature.name
         self.unit = library._unit
         self.frame = self.unit.frame(signature)
-        self.areas = Areas(self.frame.layout, Request(Mode.PLAIN))
+        self.areas = Areas(self.frame, Request(Mode.PLAIN))
         self._loaded: dict[Request, Loaded] = {}
         self._written: frozenset[str] | None = None
 

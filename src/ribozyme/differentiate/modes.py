@@ -23,9 +23,8 @@ from .tape import Taping
 class Derivative:
     """Both sweeps take the frame and its shadow. The forward half returns its tape, which the backward half takes first."""
 
-    functions: list[Function]
-    forward: Function
-    backward: Function | None
+    forward: list[Function]  # the entry point is first
+    backward: list[Function]
     statics_size: int  # the bytes that the shadows of global variables need
 
 
@@ -35,7 +34,7 @@ def forward_mode(activity: Activity) -> Derivative:
     for function in activity.functions:
         function.name = derived_name(function, "tangent")
         simplify(checked(function, "sweep"))
-    return Derivative(activity.functions, activity.memory.program.entry, None, shadows.statics_size)
+    return Derivative(activity.functions, [], shadows.statics_size)
 
 
 def reverse_mode(activity: Activity, changeable: Collection[Access], unwanted: MemoryClass | None) -> Derivative:
@@ -70,7 +69,7 @@ def reverse_mode(activity: Activity, changeable: Collection[Access], unwanted: M
     functions = [function for pair in halves.values() for function in (pair.forward, pair.backward)]
     for function in functions:
         simplify(checked(function, "tape"))
-    return Derivative(functions, functions[0], functions[1], shadows.statics_size)
+    return Derivative(functions[::2], functions[1::2], shadows.statics_size)
 
 
 def _options(sweep: Sweep, written: Overwrites) -> Options:

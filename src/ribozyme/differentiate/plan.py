@@ -15,10 +15,12 @@ from ..analyse import MemoryClass
 from ..graphs import Closure, reachable
 from ..ir import OPCODES, Const, Effect, Float, Op, Region, Symbol, Value
 from ..ir.nodes import integer
+from ..ir.simplify import alive
 from .backward import Halves
 
 # In floating-point additions. A long tape leaves the cache, so a byte of it is dear.
 _PER_STORE, _PER_BYTE = 2, 1.25
+_IF_MOVED = 0.05
 _UNKNOWN_TRIPS, _UNKNOWN_BYTES, _MOST_TRIPS = 20, 160, 1e12
 _SAME_EVERY_TIME = {"fadd", "fsub", "fmul", "fdiv", "fneg", "fabs", "sqrt", "select", "fpext", "fptrunc", "freeze"}
 
@@ -69,16 +71,20 @@ def plan(halves: Halves, options: Options, passed: list[Value]) -> Plan:
     def operands(value: Value) -> list[Value]:
         return [arg for arg in value.op.args if arg in frequency] if value.op and _can_repeat(value.op, options) else []
 
-    for value in reachable((value for value in wanted if value in frequency), operands):
+    candidates = reachable((value for value in wanted if value in frequency), operands)
+    # What the forward sweep would compute only for the tape's sake costs no more in the backward sweep.
+    anyway = alive(
+        halves.forward, (value for value in candidates if not value.op or not _can_repeat(value.op, options))
+    )
+    for value in candidates:
         if value in indices or value in body.params:
             continue
         op, storing = value.op, inf if value in options.unborn else _PER_STORE + _PER_BYTE * value.type.size
         if not op or not _can_repeat(op, options):
             problem.charge(value, frequency[value] * storing)
             continue
-        cost = OPCODES[op.opcode].cost
-        problem.unless(value, op, frequency[value] * (storing + cost * (op in options.partials)))
-        problem.charge(op, frequency[value] * cost)
+        problem.unless(value, op, frequency[value] * storing)
+        problem.charge(op, frequency[value] * OPCODES[op.opcode].cost * (1 if op in anyway else _IF_MOVED))
         for needed in [*operands(value), *filter(None, [options.loads.get(op)])]:
             problem.unless(op, needed)
 

@@ -11,6 +11,7 @@ from functools import cached_property
 from math import inf
 
 from ..analyse import Access, Activity, Memory
+from ..analyse.overwrites import is_repeatable
 from ..analyse.spans import every
 from ..differentiate import Derivative, forward_mode, reverse_mode
 from ..emit import entries
@@ -57,6 +58,8 @@ class Compiled:
     statics_size: int = 0
     only_steer: tuple[str, ...] = ()
     single_precision: bool = False
+    # If not, zero times infinity is NaN. The call has no side effects, so a NaN in the derivative means: run it guarded.
+    guarded: bool = True
 
 
 @dataclass
@@ -109,7 +112,7 @@ class Unit:
         """The areas that a plain call may write."""
 
         def analysed() -> frozenset[str]:
-            areas = Areas(frame.layout, Request(Mode.PLAIN))
+            areas = Areas(frame, Request(Mode.PLAIN))
             try:
                 return self._written(self._analyse(frame, areas), areas)
             except NotDifferentiable:
@@ -121,7 +124,7 @@ class Unit:
     def _compile(self, frame: Frame, request: Request) -> Compiled:
         if request.mode is Mode.PLAIN:
             return Compiled(assemble(self._library.extract(frame.entry()), [entries.plain_entry(ENTRY)], self.shared))
-        areas = Areas(frame.layout, request)
+        areas = Areas(frame, request)
         memory = self._analyse(frame, areas)
         activity, written = Activity(memory), self._written(memory, areas)
         dump("memory.txt", activity.describe)
@@ -129,17 +132,17 @@ class Unit:
         shadowed = frozenset(name for name, found in classes.items() if found in activity.shadowed or name == FRAME)
         keyed = frozenset(name for name, found in classes.items() if found in activity.keyed)
         only_steer, single = tuple(activity.inputs_that_only_steer()), activity.uses(F32)
+        guarded = request.guarded or request.mode is Mode.PULLBACK or not is_repeatable(memory)
 
         derivative = _differentiate(activity, request, written)
-        for function in derivative.functions:
-            tune(function)
+        tune(derivative)
         outputs = (
             f.type for area in areas.areas.values() for f in area.fields if f.output and isinstance(f.type, Float)
         )
         seed = next(outputs) if request.mode in (Mode.GRADIENT, Mode.VALUE_AND_GRADIENT) else None
-        functions = [*derivative.functions, *entries.derivative_entries(derivative, seed)]
-        code = assemble(memory.program.module, functions, self.shared)
-        return Compiled(code, written, shadowed, keyed, derivative.statics_size, only_steer, single)
+        functions = [*derivative.forward, *derivative.backward, *entries.derivative_entries(derivative, seed)]
+        code = assemble(memory.program.module, functions, self.shared, guarded=guarded)
+        return Compiled(code, written, shadowed, keyed, derivative.statics_size, only_steer, single, guarded)
 
     def _analyse(self, frame: Frame, areas: Areas) -> Memory:
         shared = {*areas.request.foreign, *(name for group in areas.request.overlaps for name in group)}

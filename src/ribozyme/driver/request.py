@@ -13,6 +13,7 @@ from ..analyse.spans import ZERO, every, exactly
 from ..frontend.signature import FixedArray, Number, Opaque, Pointer, Record, SourceType
 from ..ir import PTR, Int, Scalar
 from ..ir.types import FLOATS
+from ..prepare.entry import Frame
 
 FRAME = ""
 _FLOAT_NAMES = {2: "half", 4: "float", 8: "double", 16: "x86_fp80"}
@@ -33,6 +34,7 @@ class Request:
     of: tuple[str, ...] = ()
     foreign: tuple[str, ...] = ()  # the areas for which the caller gave only an address
     overlaps: tuple[tuple[str, ...], ...] = ()
+    guarded: bool = False  # every product of a derivative and a partial must test for zero
 
 
 def member_path(path: str, name: str) -> str:
@@ -46,12 +48,14 @@ def scalar(number: Number) -> Scalar:
 class Areas:
     """The areas that a frame can lead to. A pointer back to a struct that is being described joins that struct's area."""
 
-    def __init__(self, frame: Record, request: Request) -> None:
+    def __init__(self, frame: Frame, request: Request) -> None:
         self.request = request
         self.areas: dict[str, Area] = {FRAME: Area()}
         self.behind: dict[tuple[str, str], str] = {}  # for each pointer, by its area and path, the area of its target
         self.constant: set[str] = set()
-        self._describe(frame, FRAME, FRAME, ZERO, {})
+        self._describe(frame.layout, FRAME, FRAME, ZERO, {})
+        for name in (FRAME, *frame.indirect):
+            self.areas[name].temporary = True
 
     def boundary(self) -> Boundary:
         return Boundary(self.areas, self.request.overlaps)

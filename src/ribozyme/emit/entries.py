@@ -27,11 +27,12 @@ def derivative_entries(derivative: Derivative, seed: Float | None) -> list[Funct
         return [read(b, "frame"), read(b, "shadow")]
 
     def backward(b: Builder) -> None:
-        assert derivative.backward
-        b.call(derivative.backward.name, [read(b, "root"), *arguments(b)])
+        b.call(derivative.backward[0].name, [read(b, "root"), *arguments(b)])
 
     def call(b: Builder) -> None:
-        for tape in b.call(derivative.forward.name, arguments(b), [v.type for v in derivative.forward.body.yields]):
+        for tape in b.call(
+            derivative.forward[0].name, arguments(b), [v.type for v in derivative.forward[0].body.yields]
+        ):
             write(b, "root", tape)
         if seed:
             b.store(read(b, "seed"), const(seed, 1), align=1)

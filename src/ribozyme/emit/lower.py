@@ -10,7 +10,9 @@ _SUM = "reassoc contract nsz"
 
 
 class Lowering:
-    def __init__(self) -> None:
+    def __init__(self, guarded: bool) -> None:
+        """Unless it is `guarded`, `scale` is a plain product, and gives NaN where it should give zero."""
+        self.guarded = guarded
         self.refusals: list[NotDifferentiable] = []  # what the `refuse` operations raise, by number
         self._same: dict[Value, Value] = {}
         self._b = Builder()
@@ -40,7 +42,8 @@ class Lowering:
             case "detach":
                 return args
             case "scale":
-                return [b.op("fmul", args[0], b.select(b.compare("une", args[0], 0), args[1], 0), **op.attrs)]
+                partial = b.select(b.compare("une", args[0], 0), args[1], 0) if self.guarded else args[1]
+                return [b.op("fmul", args[0], partial, **op.attrs)]
             case "accumulate":
                 b.store(
                     args[0], b.op("fadd", b.load(args[1].type, args[0], **op.attrs), args[1], flags=_SUM), **op.attrs

@@ -28,7 +28,11 @@ class Code:
 
 
 def assemble(
-    module: ModuleText, functions: Sequence[Function], shared: Collection[str], exports: Sequence[str] = ()
+    module: ModuleText,
+    functions: Sequence[Function],
+    shared: Collection[str],
+    exports: Sequence[str] = (),
+    guarded: bool = True,
 ) -> Code:
     """Joins our functions to the text that passed through. `shared` are the symbols that the library's core defines."""
 
@@ -39,7 +43,7 @@ def assemble(
             return reveal(entity)
         return entity.with_linkage("available_externally" if entity.name in shared else "internal")
 
-    lowering = Lowering()
+    lowering = Lowering(guarded)
     lowered = [checked(function, "lower") for function in lowering.run(list(functions))]
     text = module.text(map(settle, module.entities.values())) + ModuleWriter(module.entities).write(lowered)
     if _TRAP.search(text):

@@ -1,5 +1,7 @@
 """Cleans up after any rewrite: folds again, flattens trivial branches, and deletes what nothing needs."""
 
+from collections.abc import Iterable
+
 from .builder import Builder
 from .nodes import FALSE, TRUE, Const, Function, Op, Region, Value, is_undef
 from .opcodes import OPCODES, Effect
@@ -58,16 +60,23 @@ class _Folder:
             if after is param or self.same.get(after, after) is initial:
                 self.same[param] = self.same[result] = initial
         self.refold(body)
+        first: dict[Value, Value] = {}
+        for after, result in list(zip(body.yields, op.results))[1:] if op.attrs.get("entered") else ():
+            self.same.setdefault(result, first.setdefault(after, result))
         if op.counted:
             self.same[op.result] = op.args[0]
         self.b.insert(op)
 
 
 def eliminate_dead(function: Function) -> None:
-    """Keeps side effects, and whatever they or the function's results depend on."""
+    _sweep(function.body, alive(function))
+
+
+def alive(function: Function, wanted: Iterable[Value] = ()) -> set[Op | Value]:
+    """The side effects, and whatever they, the function's results or the wanted values depend on."""
     owner: dict[Op, Op | None] = dict.fromkeys(function.body.ops)
     position: dict[Value, tuple[Op, int]] = {}
-    work: list[Op | Value] = list(function.body.yields)
+    work: list[Op | Value] = [*function.body.yields, *wanted]
     for op in function.body.walk():
         for region in op.regions:
             owner.update(dict.fromkeys(region.ops, op))
@@ -92,7 +101,7 @@ def eliminate_dead(function: Function) -> None:
             work += [region.yields[index] for region in op.regions] + op.args[index : index + (op.opcode == "loop")]
         elif item.op and item.op in owner:
             work.append(item.op)
-    _sweep(function.body, live)
+    return live
 
 
 def _sweep(body: Region, live: set[Op | Value]) -> None:

@@ -41,6 +41,10 @@ def address(array: Array) -> int:
         return array.ctypes.data
 
 
+def has_nan(array: Array) -> bool:
+    return bool(array.size) and (largest := np.maximum.reduce(array, None)) != largest
+
+
 @dataclass(slots=True)
 class Numbers:
     """A scalar, if it has no shape, or an array. Its elements may be structs."""

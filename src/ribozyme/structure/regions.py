@@ -213,7 +213,10 @@ class _Structurer:
             position = op.carry(undef(variable.type))
             op.body.yields[position] = value
             self.assign(variable, op.results[position])
-        return Counter({target: count for target, count in pending.items() if target not in again})
+        exits = Counter({target: count for target, count in pending.items() if target not in again})
+        if len(exits) == 1:
+            self.assign(self.selector, const(I32, *exits))
+        return exits
 
 
 def _can_reach(goal: Block, blocks: list[Block]) -> set[Block]:
