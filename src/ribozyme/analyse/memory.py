@@ -233,11 +233,17 @@ class Memory:
                 inside = offsets.clip(0, type.size - slot.type.size)
                 for offset in inside.members() if inside else ():
                     self._flow(node, Part(result, offset, slot.type))
-                if inside != offsets and not isinstance(type, Float):
+                if inside != offsets and isinstance(type, Int) and not self._is_neighbour(op, where, offsets):
                     self._flow(node, mangled(result))
         if isinstance(type, Ptr) and self._settled and not holds(where, type):
             if any(origin in self.heap.variables for origin in where.memory.origins):
                 self._point(result, self.heap.world)
+
+    def _is_neighbour(self, load: Op, where: Access, offsets: Span) -> bool:
+        """Whether a narrow integer, such as a bit field, seems to overlap a float only because offsets are vague."""
+        vague = offsets.stride or where.span.stride
+        stored = any(slot.type == load.result.type and not slot.mangled for slot, _ in where.slots())
+        return bool(vague) and stored and load.result in self._computed_with and load.result.type != I8
 
     def _split(self, load: Op) -> bool:
         """Whether a load that is not the size of a pointer is only copied, and so may be moving one in pieces."""

@@ -39,8 +39,8 @@ class Lowering:
     def _op(self, op: Op) -> list[Value]:
         b, args = self._b, op.args
         match op.opcode:
-            case "detach":
-                return args
+            case "detach" | "tie":
+                return args[:1]
             case "scale":
                 partial = b.select(b.compare("une", args[0], 0), args[1], 0) if self.guarded else args[1]
                 return [b.op("fmul", args[0], partial, **op.attrs)]

@@ -99,7 +99,8 @@ OPCODES: dict[str, Opcode] = {
     **_each("frem remainder", Opcode(Effect.PURE, 40, jumps=True)),
     **_each([*ROUNDING, "fcmp", "fptosi", "fptoui", "logb"], Opcode(Effect.PURE, jumps=True, flat=True)),
     "detach": Opcode(Effect.PURE, 0, jumps=True, flat=True),  # its argument, with derivative zero
-    "intrinsic": Opcode(Effect.PURE, 2, jumps=True, flat=True),  # a pure call that gives integers, such as ctpop
+    "tie": Opcode(Effect.PURE, 0),  # value, argument, slope: the value, which also moves with the argument
+    "intrinsic": Opcode(Effect.PURE, 20, jumps=True, flat=True),  # a pure call with no derivative, such as ctpop
     "load": Opcode(Effect.READ, 1.5),  # address
     "alloca": Opcode(Effect.FRESH),  # bytes
     "store": Opcode(Effect.WRITE),  # address, value

@@ -11,6 +11,7 @@ from ..ir.opcodes import ARITHMETIC, CASTS, INTEGER_EXTREMA, MATHS
 from ..ir.types import Struct
 from ..llvm.syntax import Prototype, Typed
 from ..prepare.protect import HIDDEN
+from .complex import expand_complex
 from .memory import MEMORY
 from .operands import scalars
 
@@ -59,6 +60,8 @@ def expand(b: Builder, call: Call) -> list[Value] | None:
         return [b.compare(call.name.split(".")[2], x, y) for x, y in zip(*call.args)]
     if call.name.startswith("llvm."):
         return _intrinsic(b, _TYPE_SUFFIXES.sub("", call.name[5:]), call)
+    if (found := expand_complex(b, call.name, [part for arg in call.args for part in arg], call.abi)) is not None:
+        return found
     args = [arg[0] for arg in call.args if len(arg) == 1]
     if len(args) != len(call.args) or call.abi.fixed is not None:
         return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import dataclasses
 import inspect
+import struct
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -57,6 +58,8 @@ class Packing:
     def _place(self, type: SourceType, value: Any, block: Block, offset: int, path: str) -> View:
         if isinstance(type, Pointer):
             return self._pointer(type, value, block, offset, path)
+        if isinstance(type, Number) and (value is BLANK or _put_number(type.dtype, value, block, offset)):
+            return Numbers(block, offset, type.dtype, None)
         if isinstance(type, Record):
             return self._record(type, value, block, offset, path)
         if isinstance(type, Opaque):
@@ -170,6 +173,17 @@ class Packing:
         for item, block, view in self.structs:
             if written is None or block.area in written:
                 _update(item, view, block)
+
+
+def _put_number(dtype: np.dtype[Any], value: Any, block: Block, offset: int) -> bool:
+    """The quick way to store one of Python's own numbers. What it cannot do is left to NumPy, which explains."""
+    if value.__class__ not in (int, float) or dtype.char in "g?":
+        return False
+    try:
+        struct.pack_into(dtype.char, block.planes[PRIMAL], offset, value)
+    except (struct.error, OverflowError):
+        return False
+    return True
 
 
 def _update(item: Any, view: Struct, block: Block) -> None:

@@ -1,37 +1,40 @@
-"""Recognises `(x + magic) - magic`, where the constant's unit in the last place is at least 1, as rounding.
+"""Recognises rounding by a magic constant: `(x + 0x1.8p52) - 0x1.8p52`, or the bits of the sum read as an integer.
 
 Taken one operation at a time its slope would be 1. The slope of what it computes is 0.
 """
 
-from ..ir import Const, Float, Function, Op, Value
+import math
+
+from ..ir import F32, F64, Const, Float, Function, Op, Value
 
 
 def mark_rounding(function: Function) -> None:
-    for region in list(function.body.regions()):
+    sums: set[Op] = set()
+    for op in function.body.walk():
+        if op.opcode == "bitcast" and op.args[0].op and _addend(op.args[0].op):
+            sums.add(op.args[0].op)
+        elif magic := _addend(op):
+            sums.update(found for arg in op.args for found in _sums_with(arg, magic, depth=3))
+    for region in list(function.body.regions()) if sums else ():
         ops, region.ops = region.ops, []
         for op in ops:
-            if _addend(op) and (shifted := _undoes_shift(op)):
-                detached = Op("detach", [shifted], [shifted.type], location=op.location)
-                op.args = [detached.result if arg is shifted else arg for arg in op.args]
-                region.ops.append(detached)
+            if op in sums:
+                region.ops.append(inner := op.clone({}))
+                op.opcode, op.args, op.attrs = "detach", inner.results[:], {}
             region.ops.append(op)
 
 
-def _undoes_shift(op: Op) -> Value | None:
-    """The operand that is itself a sum with the same magic constant."""
-    return next((arg for arg in op.args if _shifted_by(arg, _addend(op), depth=3)), None)
-
-
-def _shifted_by(value: Value, magic: float | None, depth: int) -> bool:
+def _sums_with(value: Value, magic: float, depth: int) -> list[Op]:
+    """The additions of this constant that a value may be the result of."""
     if not (op := value.op) or not depth:
-        return False
-    if op.opcode == "select":
-        return all(_shifted_by(arm, magic, depth - 1) for arm in op.args[1:])
+        return []
     if op.opcode == "if":
-        return all(_shifted_by(arm.yields[op.results.index(value)], magic, depth - 1) for arm in op.regions)
-    if op.opcode in ("freeze", "fneg") or op.attrs.get("asm"):
-        return len(op.args) == 1 and _shifted_by(op.args[0], magic, depth - 1)
-    return _addend(op) == magic
+        sources = [arm.yields[op.results.index(value)] for arm in op.regions]
+    elif op.opcode in ("select", "freeze", "fneg"):
+        sources = op.args
+    else:
+        return [op] if _addend(op) == magic else []
+    return [found for source in sources for found in _sums_with(source, magic, depth - 1)]
 
 
 def _addend(op: Op) -> float | None:
@@ -42,9 +45,18 @@ def _addend(op: Op) -> float | None:
 
 def _magic(value: Value) -> float | None:
     if isinstance(value, Const) and isinstance(value.type, Float):
-        return abs(value.real) if 2**value.type.fraction <= abs(value.real) < float("inf") else None
+        return abs(value.real) if _is_magic(abs(value.real), value.type) else None
     if op := value.made_by("copysign", "fneg"):
         return _magic(op.args[0])
     if (op := value.made_by("select")) and _magic(op.args[1]) == _magic(op.args[2]):
         return _magic(op.args[1])
     return None
+
+
+def _is_magic(size: float, type: Float) -> bool:
+    """Its unit in the last place is 1. A large physical constant that is added and taken away again is not magic."""
+    units = size / 2**type.fraction
+    if type == F32:  # 1e7 has such a unit too
+        return 1 <= units < 2 and size % 2**22 < 256
+    # One and a half times a large power of two rounds to some other power of two.
+    return 1 <= units < 2 or (type == F64 and size > 2**40 and math.frexp(size)[0] == 0.75)
