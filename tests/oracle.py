@@ -1,12 +1,12 @@
 """The independent answer: finite differences of a build that only clang and its linker have touched."""
 
 import ctypes
+import os
 import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 import ribozyme as rz
 from ribozyme import host
@@ -16,7 +16,9 @@ from ribozyme.frontend.clang import Clang
 def run_clang(source, *flags):
     clang = Clang(None, [])
     language = "c++" if Path(source).suffix == ".cpp" else "c"
-    subprocess.run([*clang.command, "-x", language, *clang.headers(language), "-w", "-fPIC", *flags, source], check=True)
+    subprocess.run(
+        [*clang.command, "-x", language, *clang.headers(language), "-w", "-fPIC", *flags, source], check=True
+    )
 
 
 def native(source):
@@ -27,19 +29,18 @@ def native(source):
         run_clang(source, "-O1", "-fno-use-cxa-atexit", "-c", "-o", compiled)
         linker = [Clang(None, []).command[0], "ld.lld", "-shared", "-Bsymbolic", "--eh-frame-hdr"]
         subprocess.run([*linker, compiled, "-o", library], check=True)
-        try:
-            f = ctypes.CDLL(str(library)).f
-        except OSError as error:
-            if Path(source).suffix == ".cpp" and "-nostdinc++" in Clang(None, []).headers("c++"):
-                pytest.skip(f"needs libstdc++'s headers: {error}")
-            raise
+        # Bound lazily, since libc++'s headers mention functions that only its own run-time library has.
+        dlopen = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p, ctypes.c_int)(("dlopen", host.process()))
+        f = ctypes.CDLL(str(library), handle=dlopen(bytes(library), os.RTLD_LAZY)).f
     f.argtypes, f.restype = [ctypes.c_void_p, ctypes.c_long], ctypes.c_double
     return lambda x: f(x.ctypes.data, x.size)
 
 
 def differences(f, x, step=1e-5):
     """The Jacobian of `f` at `x`, with the output's axes first."""
-    columns = [(np.asarray(f(x + d)) - np.asarray(f(x - d))) / (2 * step) for d in step * np.eye(x.size).reshape(-1, *x.shape)]
+    columns = [
+        (np.asarray(f(x + d)) - np.asarray(f(x - d))) / (2 * step) for d in step * np.eye(x.size).reshape(-1, *x.shape)
+    ]
     return np.moveaxis(np.array(columns), 0, -1).reshape(np.shape(columns[0]) + x.shape)
 
 

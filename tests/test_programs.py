@@ -7,21 +7,42 @@ import pytest
 from oracle import assert_derivatives, native, run_clang
 
 import ribozyme as rz
+from ribozyme.frontend.clang import Clang
 
-PROGRAMS = sorted((Path(__file__).parent / "programs").iterdir())
+FOLDER = Path(__file__).parent / "programs"
+REFUSED = {
+    "event_containers.cpp": "no body and no rule",
+    "generic_byte_swap.c": "bits of an active float",
+    "tagged_union_interpreter.c": "either a double or a pointer",
+    "variadic_mixture.c": "variable number of arguments",
+}
+PROGRAMS = sorted(path.name for path in FOLDER.iterdir() if path.name not in REFUSED)
+NEED_A_CXX_LIBRARY = {"standard_algorithms.cpp"}
 
 
-def points():
+def assert_right(name, loaded):
+    if name in NEED_A_CXX_LIBRARY and Clang(None, []).headers("c++"):
+        pytest.skip("needs libstdc++'s headers")
     random = np.random.default_rng(7)
-    return [random.uniform(0.5, 1.5, size) for size in (12, 37)]
+    points = [random.uniform(0.5, 1.5, size) for size in (12, 37)]
+    assert_derivatives(rz.load(loaded).f, native(FOLDER / name), points, single=name.startswith("single_"))
 
 
-@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.name)
-def test_source(path):
-    assert_derivatives(rz.load(path).f, native(path), points(), single=path.name.startswith("single_"))
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_source(name):
+    assert_right(name, FOLDER / name)
 
 
-@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.name)
-def test_vectorised_ir(path, tmp_path):
-    run_clang(path, "-O3", "-march=native", "-g", "-c", "-emit-llvm", "-o", tmp_path / "f.bc")
-    assert_derivatives(rz.load(tmp_path / "f.bc").f, native(path), points(), single=path.name.startswith("single_"))
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_vectorised_ir(name, tmp_path):
+    run_clang(FOLDER / name, "-O3", "-march=native", "-g", "-c", "-emit-llvm", "-o", tmp_path / "f.bc")
+    assert_right(name, tmp_path / "f.bc")
+
+
+@pytest.mark.parametrize("name", REFUSED)
+@pytest.mark.parametrize("derivative", [rz.grad, rz.vjp])
+def test_refused_with_the_line(name, derivative):
+    with pytest.raises(rz.NotDifferentiable, match=REFUSED[name]) as refusal:
+        derivative(rz.load(FOLDER / name).f)(np.linspace(0.5, 1.5, 12), 12)
+    assert refusal.value.location.line > 0
+    assert refusal.value.remedy

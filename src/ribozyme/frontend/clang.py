@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import ziglang
@@ -92,7 +91,6 @@ def _run(command: list[str], stdin: bytes, subject: str) -> bytes:
     return run.stdout
 
 
-@cache
 def _missing_headers(language: str) -> list[str]:
     """Flags that add ziglang's copies of the standard headers that are not installed."""
     library, flags = _ZIG / "lib", []
