@@ -23,10 +23,16 @@ typedef struct Node { double value; struct Node *next; } Node;
 typedef struct { double total; int calls; } Tally;
 enum kind { SQUARE, CUBE };
 
-double scalars(float a, double b, unsigned char k, bool flip, enum kind kind) { return (flip ? -a : a) * pow(b, 2 + kind) * k; }
-double dot(const double *x, const double *y, int n) { double s = 0; for (int i = 0; i < n; i++) s += x[i] * y[i]; return s; }
+double scalars(float a, double b, unsigned char k, bool flip, enum kind kind) {
+  return (flip ? -a : a) * pow(b, 2 + kind) * k;
+}
+double dot(const double *x, const double *y, int n) {
+  double s = 0; for (int i = 0; i < n; i++) s += x[i] * y[i]; return s;
+}
 float single(const float *x, size_t n) { float s = 0; while (n--) s += x[n] * x[n]; return s; }
-double gather(const double *x, const int *at, int n) { double s = 0; for (int i = 0; i < n; i++) s += x[at[i]] * i; return s; }
+double gather(const double *x, const int *at, int n) {
+  double s = 0; for (int i = 0; i < n; i++) s += x[at[i]] * i; return s;
+}
 double rows(double **m, int r, int c) { double p = 1; for (int i = 0; i < r; i++) p *= dot(m[i], m[i], c); return p; }
 double trace(int n, double m[n][n], const double (*v)[2]) { return m[0][0] * m[n - 1][n - 1] * v[1][1]; }
 double small(Small s, Pair p) { return s.weight * s.index * p.rate / p.scale; }
@@ -37,7 +43,9 @@ Pair polar(double x, double y) { return (Pair){hypot(x, y), atan2(y, x)}; }
 Small packed(float x) { return (Small){x * x, 7}; }
 Big spread(double x) { return (Big){2, {x, x * x, 3}, 0, {sin(x), 1}}; }
 double tally(Tally *t, double x) { t->calls++; return t->total = t->total * x + x; }
-double named(const char *name, const double *optional, double x) { return strlen(name) * x * (optional ? *optional : 1); }
+double named(const char *name, const double *optional, double x) {
+  return strlen(name) * x * (optional ? *optional : 1);
+}
 void smooth(const double *x, double *out, int n) { for (int i = 1; i < n; i++) out[i] = x[i] * x[i - 1]; }
 double square_in_place(double *x, int n) { for (int i = 0; i < n; i++) x[i] *= x[i]; return dot(x, x, n); }
 double with_scratch(const double *x, void *work, int n) { memcpy(work, x, 8 * n); return square_in_place(work, n); }
@@ -85,7 +93,8 @@ def test_pointers_to_pointers(lib):
     m = np.array([[1.0, 2], [3, 1]])
     wanted = differences(lambda at: np.prod((at * at).sum(1)), m)
     assert_allclose(rz.grad(lib.rows)(m, 2, 2), wanted)
-    assert isinstance(listed := rz.grad(lib.rows)(list(m), 2, 2), list)
+    listed = rz.grad(lib.rows)(list(m), 2, 2)
+    assert isinstance(listed, list)
     assert_allclose(listed, wanted)
     assert rz.jvp(lib.rows)(m, 2, 2, tangent=np.ones((2, 2)))[1] == pytest.approx(wanted.sum())
 
@@ -204,7 +213,8 @@ def test_check_finds_a_flat_short_cut():
 
 def test_cpp_names_and_references():
     lib = rz.compile(
-        """namespace geometry { struct Box { double w, h; }; double area(const Box &b, const double &k) { return b.w * b.h * k; } }
+        """namespace geometry { struct Box { double w, h; };
+        double area(const Box &b, const double &k) { return b.w * b.h * k; } }
            void twice(double x, double &out) { out = 2 * x; }
            double norm(double x) { return x * x; } float norm(float x) { return x; }""",
         "c++",

@@ -17,7 +17,7 @@ void scale(double *x, double by) { x[0] *= by; }
 double bump(P *p) { return p->a += 1; }
 double by_value(double x) { return 2 * mystery(x); }
 double by_pointer(const double *x) { return absent(x); }
-double checked(double x) { assert(x > 0); if (x > 9) exit(3); if (x > 5) abort(); if (x > 4) __builtin_trap(); return x * x; }
+double checked(double x) { assert(x > 0); if (x>9) exit(3); if (x>5) abort(); if (x>4) __builtin_trap(); return x*x; }
 double rarely(double x, int k) { return k ? x * mystery(k) : x; }
 double scanned(const double *x, int k) { double v[4] = {x[0], x[1]}; sscanf("1", "%lf", v + k); return v[0] * v[1]; }
 double long_loop(double x, long n) { while (n--) x = x * x - 1; return x; }

@@ -13,7 +13,6 @@ FOLDER = Path(__file__).parent / "programs"
 REFUSED = {
     "event_containers.cpp": "no body and no rule",
     "generic_byte_swap.c": "bits of an active float",
-    "tagged_union_interpreter.c": "either a double or a pointer",
     "variadic_mixture.c": "variable number of arguments",
 }
 PROGRAMS = sorted(path.name for path in FOLDER.iterdir() if path.name not in REFUSED)
@@ -37,6 +36,15 @@ def test_source(name):
 def test_vectorised_ir(name, tmp_path):
     run_clang(FOLDER / name, "-O3", "-march=native", "-g", "-c", "-emit-llvm", "-o", tmp_path / "f.bc")
     assert_right(name, tmp_path / "f.bc")
+
+
+@pytest.mark.parametrize("name", [name for name in PROGRAMS if name.endswith(".c")])
+def test_with_all_memory_tagged(name, monkeypatch):
+    f, x = rz.load(FOLDER / name).f, np.random.default_rng(7).uniform(0.5, 1.5, 12)
+    wanted = rz.grad(f)(x, 12)
+    monkeypatch.setenv("RIBOZYME_TAG_ALL", "1")
+    slack = np.abs(wanted).max() * (1e-5 if name.startswith("single_") else 1e-11)
+    np.testing.assert_allclose(rz.grad(f)(x, 12), wanted, rtol=0, atol=slack, equal_nan=False)
 
 
 @pytest.mark.parametrize("name", REFUSED)

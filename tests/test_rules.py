@@ -12,8 +12,8 @@ from ribozyme.differentiate.partials import PARTIALS
 from ribozyme.ir import OPCODES
 from ribozyme.ir.opcodes import ARITHMETIC, MATHS
 
-UNARY = """acos asin atan atanh asinh cos sin tan cosh sinh tanh exp exp2 exp10 expm1 log log10 log1p log2 logb cbrt fabs
-    sqrt erf erfc lgamma tgamma ceil floor nearbyint rint round trunc j0 j1 y0 y1 significand""".split()
+UNARY = """acos asin atan atanh asinh cos sin tan cosh sinh tanh exp exp2 exp10 expm1 log log10 log1p log2 logb
+    cbrt fabs sqrt erf erfc lgamma tgamma ceil floor nearbyint rint round trunc j0 j1 y0 y1 significand""".split()
 BINARY = "atan2 hypot pow fmod remainder copysign nextafter fdim fmax fmin".split()
 ROWS = [f"{name}@(a)" for name in UNARY] + [f"{name}@({args})" for name in BINARY for args in ("a, b", "b, a")]
 ROWS += [
@@ -75,7 +75,8 @@ def test_the_maths_library(type):
         ),
         "llvm.fmuladd.f64(double %a, double %b, double %a)",
         "llvm.ldexp.f64.i32(double %a, i32 4)",
-        'llvm.experimental.constrained.fmul.f64(double %a, double %b, metadata !"round.dynamic", metadata !"fpexcept.strict")',
+        'llvm.experimental.constrained.fmul.f64(double %a, double %b, metadata !"round.dynamic", '
+        'metadata !"fpexcept.strict")',
         'llvm.experimental.constrained.sin.f64(double %a, metadata !"round.dynamic", metadata !"fpexcept.strict")',
         *(f"llvm.vector.reduce.{name}.v2f64(double %a, <2 x double> %v)" for name in ("fadd", "fmul")),
         *(f"llvm.vector.reduce.{name}.v2f64(<2 x double> %v)" for name in ("fmax", "fmin", "fmaximum", "fminimum")),

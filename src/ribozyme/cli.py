@@ -97,7 +97,7 @@ def _plain(value: Any) -> Any:
     """In JSON's types. It has no infinity or NaN, so those become strings."""
     if isinstance(value, np.ndarray | np.generic):
         names = value.dtype.names
-        return {name: _plain(value[name]) for name in names} if names else _plain(value.astype(float).tolist())  # type: ignore[call-overload, index]
+        return {name: _plain(value[name]) for name in names} if names else _plain(value.astype(float).tolist())  # type: ignore[index]
     if isinstance(value, dict):
         return {name: _plain(member) for name, member in value.items()}
     if isinstance(value, list):

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from itertools import pairwise
 from typing import Generic, TypeVar
 
 T = TypeVar("T", bound=Hashable)
@@ -94,7 +95,7 @@ class Closure(Generic[T]):
         while path:
             node = path[-1]
             if node is self._false:
-                edges = list(zip(path, path[1:]))
+                edges = list(pairwise(path))
                 flow = min(capacity[source][target] for source, target in edges)
                 for source, target in edges:
                     capacity[source][target] -= flow

@@ -54,10 +54,10 @@ def reserve(size: int) -> mmap.mmap:
     return memory
 
 
-def demangle(symbol: str) -> str:
+def demangle(symbol: str, is_type: bool = False) -> str:
     function = process()["__cxa_demangle"]
     function.restype = ctypes.c_void_p
-    if not (address := function(symbol.encode(), None, None, None) if symbol.startswith("_Z") else None):
+    if not (address := function(symbol.encode(), None, None, None) if is_type or symbol.startswith("_Z") else None):
         return symbol
     name = ctypes.string_at(address).decode()
     process().free(ctypes.c_void_p(address))

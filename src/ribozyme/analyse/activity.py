@@ -7,22 +7,24 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import combinations
 
 from .. import host
 from ..errors import NotDifferentiable
 from ..graphs import reachable
-from ..ir import OPCODES, Effect, Float, Function, Op, Value
+from ..ir import OPCODES, PTR, Effect, Float, Function, Op, Value
 from ..llvm.syntax import unquote
 from . import externals
 from .boundary import Field
-from .carriers import Part, whole
+from .carriers import Part, moves, whole
 from .classes import Access, MemoryClass, Slot, access
+from .layouts import Layout, Run, layout, runs
 from .memory import Memory, Node
-from .spans import Span
+from .spans import Span, exactly
 
 
 class Activity:
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: Memory, tag_everything: bool = False) -> None:
         self.memory = memory
         self._after: dict[Node, list[Node]] = defaultdict(list)
         before: dict[Node, list[Node]] = defaultdict(list)
@@ -48,6 +50,9 @@ class Activity:
         self.keyed = {memory for memory in holders if memory.foreign}
         self.shadowed = self._with_paths_to(holders - self.keyed)
         self._refuse_what_has_no_rule()
+        self.tagged = (
+            holders if tag_everything else {memory.target(op.args[0]) for op in memory.ops if self._needs_tags(op)}
+        )
         self.functions = self._derived_functions()
 
     def parts(self, value: Value) -> list[Part]:
@@ -70,6 +75,22 @@ class Activity:
         targets = where.memory.slots
         return [(s, offsets) for s, offsets in where.slots() if (to := targets[s]) and to.memory.root in self.shadowed]
 
+    def layout(self, copy: Op) -> Layout:
+        block = self.memory.access(copy)
+        size = block.size if block else 0
+        return layout(runs(self.float_slots(block), size), runs(self.pointer_slots(block), size))
+
+    def is_ambiguous(self, value: Value) -> bool:
+        """Whether some of the value's bytes may hold either of two things that have derivatives or shadows."""
+        held = [Run(part.type, exactly(part.offset)) for part in self.parts(value) if part.type]
+        held += [Run(PTR, exactly(0))] * self.has_shadow(value)
+        return any(first.meets(second) for first, second in combinations(held, 2))
+
+    def _needs_tags(self, op: Op) -> bool:
+        if op.opcode == "copy":
+            return self.layout(op).ambiguous
+        return op.opcode in ("load", "store") and self.is_ambiguous((op.results or op.args)[-1])
+
     def inputs_that_only_steer(self) -> list[str]:
         """The inputs that decide branches, but whose derivative can never reach an output."""
         compared = {whole(arg) for op in self.memory.ops if op.opcode == "fcmp" for arg in op.args}
@@ -90,14 +111,21 @@ class Activity:
 
         lines = []
         for memory in self.memory.heap.classes():
-            kind = "keyed" if memory in self.keyed else "typed" if memory in self.shadowed else "inactive"
+            kind = (
+                "tagged"
+                if memory in self.tagged
+                else "keyed"
+                if memory in self.keyed
+                else "typed"
+                if memory in self.shadowed
+                else "inactive"
+            )
             origins = (
                 f"line {o.location and o.location.line}" if isinstance(o, Op) else getattr(o, "name", o)
                 for o in memory.origins
             )
-            lines.append(
-                f"{memory} {kind} ({', '.join(map(str, origins))}) {{{', '.join(leaf(memory, s) for s in memory.slots)}}}\n"
-            )
+            tree = ", ".join(leaf(memory, slot) for slot in memory.slots)
+            lines.append(f"{memory} {kind} ({', '.join(map(str, origins))}) {{{tree}}}\n")
         return "".join(lines)
 
     def _slots(self, area: str, field: Field) -> list[Node]:
@@ -124,15 +152,18 @@ class Activity:
             for callee in filter(None, map(program.callee, ops)):
                 callers[callee].append(function)
             values = [*function.body.params, *function.body.yields, *(v for op in ops for v in op.args + op.results)]
-            if any(self.parts(v) or self.has_shadow(v) or self.memory.target(v) in self.keyed for v in values):
+            # Its handlers were not analysed, so it must not run with them. Without them, an exception is refused.
+            if program.module.entities[function.name].catches or any(
+                self.parts(v) or self.has_shadow(v) or self.memory.target(v) in self.keyed for v in values
+            ):
                 touched.append(function)
         return reachable(touched, callers.__getitem__)
 
     def _refuse_what_has_no_rule(self) -> None:
-        for op in self.memory.ops:
-            if op in self.memory.opaque_calls:
-                self._check_opaque(op)
-            elif op.opcode in ("call", "verbatim") and any(map(self.float_slots, self._plain_writes(op))):
+        for op in self.memory.opaque_calls:
+            self._check_opaque(op)
+        for op in (op for op in self.memory.ops if op not in self.memory.opaque_calls):
+            if op.opcode in ("call", "verbatim") and any(map(self.float_slots, self._plain_writes(op))):
                 raise NotDifferentiable(
                     f"{_describe(op)} may overwrite memory that holds derivatives",
                     "Let it write to a variable of its own, and assign from there",
@@ -150,6 +181,8 @@ class Activity:
         return [] if routine and routine.object else self.memory.writes(op)
 
     def _splits_floats(self, op: Op) -> bool:
+        if op.opcode in ("and", "or", "xor"):  # a change of sign is a product, which may not keep other readings' bits
+            return self.is_ambiguous(op.result) and any(move.signed for move in moves(op, self.parts))
         return op.opcode == "copy" and any(slot.mangled for slot, _ in self.float_slots(self.memory.access(op)))
 
     def _check_opaque(self, op: Op) -> None:

@@ -82,6 +82,8 @@ class Heap:
                     self.write(memory, Slot(span, type), self.world if isinstance(type, Ptr) else None)
                 if type == I8 and span.high - span.low >= PTR.size:  # a pool of bytes can hold anything
                     self.write(memory, Slot(span.aligned(8), PTR), self.world)
+            if not self.module.variable_type(name.name).stride:  # declared without a size
+                self.unify(memory, self.world.memory)
             if not entity.mutable:
                 self.open(memory)
             return

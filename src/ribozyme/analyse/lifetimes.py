@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..graphs import reachable
 from ..ir import Function, Op, Region
 from . import externals
-from .classes import MemoryClass
+from .classes import MemoryClass, Origin
 from .memory import Memory
 
 
@@ -20,7 +20,8 @@ def lifetimes(memory: Memory, derived: list[Function]) -> Lifetimes:
     program, heap = memory.program, memory.heap
     once = dict.fromkeys(_outside_loops(program.entry.body))
     measured = {memory.target(op.args[0]) for op in memory.ops if externals.name(op) == externals.MEASURE}
-    visible = [heap.object(origin).memory.root for origin in (*memory.boundary.areas, *heap.variables)]
+    outside: list[Origin] = [*memory.boundary.areas, *heap.variables]
+    visible = [heap.object(origin).memory.root for origin in outside]
     holding = [target for holder in [*visible, *memory.exposed()] for target in holder.targets()]
     guarded = [found for function in program.functions.values() for found in memory.reached_in_guards(function)]
     pinned: set[MemoryClass | None] = set(reachable([*memory.exposed(), *guarded], MemoryClass.targets))

@@ -43,7 +43,7 @@ class Memory:
         self._parts: dict[Value, dict[Part, None]] = {}
         self._numbers: dict[Value, Span] = {}
         self._growth: Counter[Op] = Counter()
-        self._cast_to_integer: list[Value] = []
+        self._cast_to_integer: dict[Value, None] = {}
         self._computed_with = {arg for op in self.ops if op.opcode not in _MOVERS for arg in op.args}
         self._exposed: list[MemoryClass] = []
 
@@ -86,7 +86,11 @@ class Memory:
         if op in self.opaque_calls and not op.attrs.get("reads_only"):
             return [Access(m, every(1), -1, inf) for m in self.exposed() if not self.heap.is_constant(m)]
         if op.opcode == "verbatim":
-            return [access(pointer, 16) for pointer in map(self.pointer, op.args[:1]) if pointer]
+            return [
+                access(pointer, (op.results or op.args)[0 if op.results else -1].type.size)
+                for pointer in map(self.pointer, op.args[:1])
+                if pointer
+            ]
         if op.opcode != "call" or self.program.callee(op) or not (routine := externals.routine(op)):
             return []
         sizes = (
@@ -160,7 +164,7 @@ class Memory:
             self._parts[target.value][target], self.heap.changed = None, True
 
     def _compute(self, op: Op) -> None:
-        result, addresses = op.result, [arg for arg in op.args if self.pointer(arg)]
+        result = op.result
         if op.opcode in integers.OPERATIONS and isinstance(result.type, Int):
             self._numbers[result] = integers.evaluate(op, self.number)
         if op.opcode in ("select", "freeze"):
@@ -169,24 +173,30 @@ class Memory:
             self._flow(move.source, move.target)
         first = self.pointer(op.args[0])
         if op.opcode == "ptradd" and first:
+            self.bases[result] = op.args[0]
             self._point(result, first._replace(span=first.span.plus(self.number(op.args[1]))))
         elif op.opcode in _SAME_ADDRESS and result.type.bits == PTR.bits:
-            if op.opcode == "ptrtoint" and op.args[0] not in self._cast_to_integer:
-                self._cast_to_integer.append(op.args[0])
+            if op.opcode == "ptrtoint":
+                self._cast_to_integer[op.args[0]] = None
             if op.opcode == "inttoptr" and not first and self._settled and not self._only_carries(result):
                 first = self._from_nowhere()
             self.bases[result] = op.args[0]
             self._point(result, first)
-        elif op.opcode == "sub" and op.args[1] in addresses:
-            second = self.pointer(op.args[1])
-            if first and second and first.memory.root is second.memory.root:
+        elif op.opcode == "sub" and (second := self.pointer(op.args[1])):
+            if first and first.memory.root is second.memory.root and all(arg.made_by("ptrtoint") for arg in op.args):
                 self._numbers[result] = first.span.minus(second.span)
-        elif op.opcode in ("add", "sub", "and", "or", "xor", "ptradd") and addresses:
-            self.bases[result] = addresses[0]
-            for address in map(self.pointer, addresses):
-                assert address
-                step = self.number(op.args[op.args[0] in addresses]) if op.opcode == "add" else ANY
-                self._point(result, address._replace(span=address.span.plus(step)))
+        elif op.opcode in ("add", "sub", "and", "or", "xor", "ptradd"):
+            self._move_address(op)
+
+    def _move_address(self, op: Op) -> None:
+        """Arithmetic on an address that is held in an integer."""
+        addresses = {arg: pointer for arg in op.args if (pointer := self.pointer(arg))}
+        for base, pointer in addresses.items():
+            step = self.number(op.args[op.args[0] is base]) if op.opcode == "add" else ANY
+            self.bases[op.result] = base
+            self._point(op.result, pointer._replace(span=pointer.span.plus(step)))
+        if len(addresses) > 1:  # either may be the base, so its shadow cannot follow one
+            self._point(op.result, self.heap.world)
 
     def _only_carries(self, value: Value) -> bool:
         """Whether a pointer is just a container for a float, as when a union is passed."""
@@ -223,7 +233,7 @@ class Memory:
                 if type.bits == PTR.bits and (isinstance(type, Ptr) or not typed):
                     self._point(result, where.memory.slots[slot])
                 elif type.bits != PTR.bits and not typed and (target := where.memory.slots[slot]) and self._split(op):
-                    self._cast_to_integer += [result] * (result not in self._cast_to_integer)
+                    self._cast_to_integer[result] = None
                     self._exposed += [target.memory] * (target.memory not in self._exposed)
             elif isinstance(type, Float) and (slot.mangled or slot.type == type):
                 self._flow(node, whole(result))
@@ -235,9 +245,9 @@ class Memory:
                     self._flow(node, Part(result, offset, slot.type))
                 if inside != offsets and isinstance(type, Int) and not self._is_neighbour(op, where, offsets):
                     self._flow(node, mangled(result))
-        if isinstance(type, Ptr) and self._settled and not holds(where, type):
-            if any(origin in self.heap.variables for origin in where.memory.origins):
-                self._point(result, self.heap.world)
+        unwritten = isinstance(type, Ptr) and self._settled and not holds(where, type)
+        if unwritten and any(origin in self.heap.variables for origin in where.memory.origins):
+            self._point(result, self.heap.world)
 
     def _is_neighbour(self, load: Op, where: Access, offsets: Span) -> bool:
         """Whether a narrow integer, such as a bit field, seems to overlap a float only because offsets are vague."""
@@ -314,7 +324,7 @@ class Memory:
         return None
 
     def _is_counter(self, op: Op) -> bool:
-        """An atomic operation on an integer too narrow to be an address, such as a reference count, or a flag's load."""
+        """An atomic operation on an integer too narrow to be an address, such as a reference count or a flag."""
         values = op.args[1:] + op.results
         narrow = all(isinstance(value.type, Int) and value.type.bits < PTR.bits for value in values)
         return op.opcode == "verbatim" and (

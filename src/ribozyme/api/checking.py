@@ -58,7 +58,8 @@ class Report:
 def check(function: Function, /, *args: Any, wrt: Choice = None, of: Choice = None, **kwargs: Any) -> Report:
     """Compares forward and reverse mode with finite differences at these arguments, which it leaves unchanged.
 
-    It tries up to 32 elements of `wrt` alone, and three random directions. Several outputs are summed with random weights.
+    It tries up to 32 elements of `wrt` alone, and three random directions. Several outputs are summed with random
+    weights.
     """
     forward, reverse, random = jvp(function, wrt, of=of), vjp(function, wrt, of=of), np.random.default_rng(0)
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import warnings
 import weakref
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,7 +30,8 @@ def grad(function: Function, wrt: Choice = None, *, of: Choice = None) -> Gradie
     """The gradient of a scalar, shaped like the arguments that `wrt` names.
 
     `wrt` is a parameter's name or position, a member such as "p.rate", or a tuple of these. By default it is the first
-    parameter that holds floats. `of` is the result by default, and may name a member of it or a parameter that is written.
+    parameter that holds floats. `of` is the result by default, and may name a member of it or a parameter that is
+    written.
     """
     return Gradient(function, Mode.GRADIENT, wrt, of)
 
@@ -53,7 +55,7 @@ class Call:
     """The memory of one call of a derivative, with its shadows."""
 
     def __init__(self, derivative: Derivative, packing: Packing) -> None:
-        self.packing, self.function = packing, derivative.function
+        self.packing, self.function, self.mode = packing, derivative.function, derivative.request.mode
         request = (
             derivative.request
             if not packing.foreign
@@ -68,7 +70,7 @@ class Call:
         if self.groups:
             self.loaded = derivative.loaded(replace(request, overlaps=blocks.overlapping_areas(self.groups)))
         compiled = self.loaded.compiled
-        blocks.add_shadows(packing.blocks, compiled.shadowed | compiled.keyed, self.groups)
+        blocks.add_plane(packing.blocks, SHADOW, compiled.shadowed, self.groups)
         self.statics = np.zeros(compiled.statics_size, np.uint8) if compiled.statics_size else _NO_STATICS
         self.inputs, self.outputs = self._views(derivative.wrt), self._views(derivative.of)
 
@@ -86,11 +88,11 @@ class Call:
         if entry == CALL:
             blocks.fill_pointers(every, PRIMAL)
             blocks.fill_pointers(every, SHADOW)
-        context.frame, context.shadow = map(address, every[0].planes)
+        context.frame, context.shadow = address(every[0].planes[PRIMAL]), address(every[0].planes[SHADOW])
         context.statics, context.range_count = address(self.statics) if compiled.statics_size else 0, 0
-        if compiled.keyed:
-            keyed = [block.planes for block in every if block.area in compiled.keyed]
-            ranges = np.array([(address(primal), primal.nbytes, address(shadow)) for primal, shadow in keyed], np.int64)
+        if compiled.keyed or compiled.tagged:
+            outputs = [] if self.mode is Mode.TANGENT else self.outputs
+            ranges = blocks.known_ranges(every, compiled.keyed, compiled.tagged, self.groups, outputs)
             context.ranges, context.range_count = address(ranges), len(ranges)
         workspace.run(self.loaded.addresses[entry], compiled.code.refusals, self.function.unit.catches)
 
@@ -116,7 +118,7 @@ class Derivative:
             selection.inputs(function.signature, wrt),
             selection.outputs(function.signature, of),
         )
-        self.request = Request(mode, self.wrt.paths, self.of.paths)
+        self.request = Request(mode, self.wrt.paths, self.of.paths, all_tagged=bool(os.environ.get("RIBOZYME_TAG_ALL")))
         self._loaded: dict[Request, Loaded] = {}
 
     def __repr__(self) -> str:
@@ -127,14 +129,15 @@ class Derivative:
             found = self._loaded[request] = self.function.loaded(request)
             for path in found.compiled.only_steer:
                 warnings.warn(
-                    f"`{path}` reaches the result of `{self.function.__name__}` only through comparisons, so its derivative is zero. "
-                    "If the function solves an equation by search, differentiate that equation, or end with a Newton step.",
+                    f"`{path}` reaches the result of `{self.function.__name__}` only through comparisons, so its "
+                    "derivative is zero. If the function solves an equation by search, differentiate that equation, "
+                    "or end with a Newton step.",
                     stacklevel=4,
                 )
         return found
 
     def must_run_again(self, call: Call, derivatives: list[View]) -> bool:
-        """Guards against zero times infinity cost time, so they are left out until a NaN shows that they may be needed."""
+        """Guards against zero times infinity cost time, so they are left out until a NaN asks for them."""
         if call.loaded.compiled.guarded or not any(has_nan(a) for view in derivatives for a in view.floats(SHADOW)):
             return False
         self.request = replace(self.request, guarded=True)
@@ -149,7 +152,8 @@ class Gradient(Derivative):
         call = Call(self, self.function.pack(args, kwargs))
         seeds = [array for view in call.outputs for array in view.floats(SHADOW)]
         if len(seeds) != 1 or seeds[0].size != 1:
-            cause = f"a gradient is of one number, but `{', '.join(self.of.paths)}` holds {sum(seed.size for seed in seeds)}"
+            count = sum(seed.size for seed in seeds)
+            cause = f"a gradient is of one number, but `{', '.join(self.of.paths)}` holds {count}"
             raise SignatureError(cause, "Use `vjp`, or choose one member with `of`")
         call.run_once(seed=address(seeds[0]))
         if self.must_run_again(call, call.inputs):
@@ -183,7 +187,7 @@ class Vjp(Derivative):
 class Pullback:
     """Owns its tape and its copies of the arguments, so it stays right whatever happens to them."""
 
-    _alive: weakref.WeakSet[Pullback] = weakref.WeakSet()
+    _alive: ClassVar[weakref.WeakSet[Pullback]] = weakref.WeakSet()
 
     def __init__(self, derivative: Derivative, call: Call) -> None:
         self._derivative, self._call, self._lock = derivative, call, threading.Lock()

@@ -70,7 +70,10 @@ class Loaded:
 
 
 class Library:
-    """Its functions are its attributes, and its items by qualified name. It has one instance of each global variable."""
+    """Its functions are its attributes, and its items by qualified name.
+
+    It has one instance of each global variable.
+    """
 
     def __init__(
         self,
@@ -122,7 +125,7 @@ class Library:
             choices = "; ".join(f"`{symbol}` for `{signatures[symbol]}`" for symbol in symbols)
             raise SignatureError(f"`{name}` is overloaded", f"Ask for one by its symbol: {choices}")
         if not (signature := signatures[symbols[0]]):
-            remedy = f'Compile it with `-g`, or give a C prototype such as `signature="double {name}(const double *x, long n)"`'
+            remedy = f'Compile it with `-g`, or give a C prototype, as in `signature="double {name}(double *x, int n)"`'
             raise SignatureError(
                 f"the IR has no debug info for `{name}`, so the types of its arguments are unknown", remedy
             )

@@ -23,7 +23,7 @@ class Selection:
     def unwrap(self, value: Any, label: str) -> Sequence[Any]:
         if self.several and not (isinstance(value, tuple | list) and len(value) == len(self.paths)):
             raise SignatureError(f"{label} must be a tuple with one item for each of {', '.join(self.paths)}")
-        return value if self.several else [value]  # type: ignore[no-any-return]
+        return value if self.several else [value]
 
 
 def inputs(signature: Signature, wrt: Choice) -> Selection:

@@ -33,7 +33,7 @@ class Allocations:
         if self.shadows.is_keyed(op.result) and known.zeroed:  # the address may have been used before
             self.zeroed_keyed[op] = size
             if self.tangents:
-                self.shadows.clear_block(b, op.result, size)
+                self.shadows.clear(b, op.result, size)
         elif self.shadows.activity.has_shadow(op.result):
             if op.opcode == "call" and self.shadows.memory.target(op.result) in self.lifetimes.measured:
                 (size,) = b.call(externals.MEASURE, [op.result], [I64])

@@ -11,7 +11,9 @@ from dataclasses import dataclass, field
 from ..analyse import MemoryClass, Part
 from ..analyse.overwrites import Overwrites
 from ..ir import PTR, Builder, Const, Function, Op, Region, Value, const
+from .copies import copy_backward
 from .links import total
+from .shadows import Place
 from .sweep import Sweep, derived_name
 
 Adjoints = dict[Part, Value]
@@ -75,23 +77,19 @@ class Reversal:
             self.call(op, incoming, adjoints)
         elif op.opcode == "load":
             for (_, part), adjoint in incoming.items():
-                b.emit("accumulate", [shadows.address(b, op.args[0], part.offset), adjoint], **shadows.attrs(op))
+                Place(shadows, b, op).add(adjoint, part.offset)
         elif op.opcode == "store" and self.activity.float_slots(memory.access(op)):
-            address, value = op.args
-            for part in self.activity.parts(value):
-                self.add(
-                    adjoints,
-                    part,
-                    b.load(part.type or PTR, shadows.address(b, address, part.offset), **shadows.attrs(op)),
-                )
-            b.store(shadows.address(b, address), const(value.type, 0), **shadows.attrs(op))
+            place = Place(shadows, b, op)
+            for part in self.activity.parts(op.args[1]):
+                self.add(adjoints, part, place.adjoint(part.type or PTR, part.offset))
+            place.store(const(op.args[1].type, 0))
         elif op.opcode in ("copy", "fill") and self.activity.float_slots(memory.access(op)):
-            shadows.copy_back(b, op)
+            copy_backward(shadows, b, op)
         elif size := self.sweep.allocations.zeroed_keyed.get(op):
-            shadows.clear_block(b, op.result, size)
+            shadows.clear(b, op.result, size)
         for link in self.sweep.links.get(op, ()):
-            if adjoint := incoming.get((0, link.target)):
-                self.add(adjoints, link.source, link.carry(b, adjoint, link.source))
+            if found := incoming.get((0, link.target)):
+                self.add(adjoints, link.source, link.carry(b, found, link.source))
 
     def undo(self, op: Op) -> list[Op]:
         """Builds what would undo a write. Returns what must run before that write."""

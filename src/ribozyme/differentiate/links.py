@@ -1,4 +1,7 @@
-"""An operation's derivative, as linear maps between parts. Forward mode follows them, and reverse mode goes against them."""
+"""An operation's derivative, as linear maps between parts.
+
+Forward mode follows them, and reverse mode goes against them.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -23,7 +26,10 @@ class Link(NamedTuple):
         if self.factor and self.factor.type == I1:
             return b.select(self.factor, derivative, 0)
         derivative = b.resize(derivative, to.type)
-        return b.op("scale", derivative, b.resize(self.factor, to.type), flags=PRODUCT) if self.factor else derivative
+        if not self.factor:
+            return derivative
+        overflowing = [self.source.value] if to is self.target and self.source.value.type == to.type else []
+        return b.op("scale", derivative, b.resize(self.factor, to.type), *overflowing, flags=PRODUCT)
 
 
 def total(b: Builder, first: Value | None, second: Value) -> Value:

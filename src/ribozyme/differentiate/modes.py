@@ -21,7 +21,10 @@ from .tape import Taping
 
 @dataclass(frozen=True)
 class Derivative:
-    """Both sweeps take the frame and its shadow. The forward half returns its tape, which the backward half takes first."""
+    """Both sweeps take the frame and its shadow.
+
+    The forward half returns its tape, which the backward half takes first.
+    """
 
     forward: list[Function]  # the entry point is first
     backward: list[Function]

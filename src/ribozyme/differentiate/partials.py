@@ -108,7 +108,7 @@ PARTIALS: dict[str, Callable[..., Sequence[Partial]]] = {
     "fdiv": lambda y, a, b: [1 / b, -y * (1 / b)],
     "fneg": lambda y, x: [-1],
     "tie": lambda y, value, argument, slope: [1, slope, None],
-    "scale": lambda y, d, p: [p, d],
+    "scale": lambda y, d, p, *primal: [p, d],
     **dict.fromkeys(("fma", "fmuladd"), lambda y, a, b, c: [b, a, 1]),
     **dict.fromkeys(("fpext", "fptrunc"), lambda y, x: [1]),
     **dict.fromkeys(("frem", "remainder"), _remainder),

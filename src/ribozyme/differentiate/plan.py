@@ -1,4 +1,5 @@
-"""Decides how the backward sweep gets each value of the forward sweep that it uses: from the tape, or by computing it again.
+"""Decides how the backward sweep gets each value of the forward sweep that it uses: from the tape, or by computing it
+again.
 
 Storing costs bytes times trips. Recomputing costs the operation, and needs its operands in turn. A load that was
 overwritten can be repeated only at the price of undoing every such write to its class. Costs and implications of this

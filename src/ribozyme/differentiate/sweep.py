@@ -7,15 +7,15 @@ mode the tangents' place is taken by a record of each operation's links, for the
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import combinations
 
 from ..analyse import Activity, Part, externals
-from ..ir import OPCODES, PTR, Builder, Effect, Function, Op, Region, Value, const
+from ..ir import OPCODES, PTR, Builder, Effect, Function, Int, Op, Region, Value, const
 from ..llvm.syntax import quote, unquote
 from ..read.operands import initial_pointers
 from .allocations import Allocations
+from .copies import check_alignment, copy_forward
 from .links import Link, links, total
-from .shadows import ambiguous
+from .shadows import Place
 
 
 def derived_name(function: Function | str, suffix: str) -> str:
@@ -80,7 +80,9 @@ class Sweep:
         for variable in shadows.statics:
             for offset, target, addend in initial_pointers(self.program.module, variable.name):
                 if target in shadows.statics:
-                    b.store(shadows.address(b, variable, offset), shadows.address(b, target, addend))
+                    b.store(
+                        b.offset(shadows.pointer(b, variable), offset), b.offset(shadows.pointer(b, target), addend)
+                    )
 
     def visit(self, op: Op) -> None:
         if op.opcode == "if":
@@ -160,30 +162,27 @@ class Sweep:
             return
         if op.opcode == "load":
             for companion in self.companions(op.result):
-                assert companion.type
-                loaded = b.load(companion.type, shadows.address(b, op.args[0], companion.offset), **shadows.attrs(op))
-                self.bind(companion, loaded)
-                self.shadow_loads[loaded.op] = op  # type: ignore[index]
+                self.bind(companion, Place(shadows, b, op).load(companion.type or PTR, companion.offset))
+                self.shadow_loads[b.region.ops[-1]] = op
             return
         floats, pointers = self.activity.float_slots(where), self.activity.pointer_slots(where)
-        if op.opcode == "store":
-            if pointers or floats:
-                self.store(op, must_clear=bool(floats and (self.tangents or pointers)))
-            return
         if op.opcode == "copy" and floats:
-            shadows.check_alignment(b, op)
-        if pointers or (floats and self.tangents):
-            shadows.copy(b, op)
+            check_alignment(shadows, b, op)
+        if op.opcode == "store" and (pointers or floats):
+            self.store(op, must_clear=bool(floats and (self.tangents or pointers)))
+        elif pointers or (floats and self.tangents):
+            copy_forward(shadows, b, op)
 
     def store(self, op: Op, must_clear: bool) -> None:
-        b, (address, value) = self.b, op.args
-        moved = self.activity.parts(value) + [Part(value, 0, PTR)] * self.activity.has_shadow(value)
-        for first, second in combinations(moved, 2):
-            assert first.type and second.type
-            if -first.type.size < first.offset - second.offset < second.type.size:
-                raise ambiguous(op, first.type, second.type)
-        written = {companion.offset: self.get(companion, value) for companion in self.companions(value)}
-        if must_clear and sum(companion.type.size for companion in written.values()) < value.type.size:
-            b.store(self.shadows.address(b, address), const(value.type, 0), **self.shadows.attrs(op))
-        for offset, companion in written.items():
-            b.store(self.shadows.address(b, address, offset), companion, **self.shadows.attrs(op))
+        b, place, value = self.b, Place(self.shadows, self.b, op), op.args[1]
+        written = [(companion.offset, self.get(companion, value)) for companion in self.companions(value)]
+        if self.tangents and self.activity.is_ambiguous(value):
+            # Each reading of the value is either zero, or has the very bits of the true one.
+            bits: Value = const(Int(value.type.bits), 0)
+            for offset, companion in written:
+                bits = b.op("or", bits, b.op("shl", b.resize(b.as_integer(companion), bits.type), 8 * offset))
+            written = [(0, bits)]
+        if must_clear and sum(companion.type.size for _, companion in written) < value.type.size:
+            place.store(const(value.type, 0))
+        for offset, companion in written:
+            place.store(companion, offset)

@@ -1,8 +1,8 @@
 """Carries out a plan: stores values in the forward half, and gets them back in the backward half.
 
-The tape is a tree of *frames*, allocated in order from one arena and only ever read afterwards. A function has one frame,
-whose address its forward half returns. A counted loop reserves the frames of all its trips at once and indexes them. Any
-other loop links each trip's frame to the one before. A branch uses the frame around it.
+The tape is a tree of *frames*, allocated in order from one arena and only ever read afterwards. A function has one
+frame, whose address its forward half returns. A counted loop reserves the frames of all its trips at once and indexes
+them. Any other loop links each trip's frame to the one before. A branch uses the frame around it.
 """
 
 from __future__ import annotations

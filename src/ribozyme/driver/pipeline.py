@@ -11,6 +11,7 @@ from functools import cached_property
 from math import inf
 
 from ..analyse import Access, Activity, Memory
+from ..analyse.heap import WORLD
 from ..analyse.overwrites import is_repeatable
 from ..analyse.spans import every
 from ..differentiate import Derivative, forward_mode, reverse_mode
@@ -20,7 +21,7 @@ from ..errors import CompileError, NotDifferentiable
 from ..frontend.clang import Clang
 from ..frontend.signature import Signature
 from ..frontend.sources import Source, translate
-from ..ir import F32, Float
+from ..ir import F32, Float, Op
 from ..ir.trace import dump
 from ..llvm.syntax import Prototype
 from ..prepare import library
@@ -55,10 +56,12 @@ class Compiled:
     written: frozenset[str] = frozenset()  # areas
     shadowed: frozenset[str] = frozenset()
     keyed: frozenset[str] = frozenset()
+    tagged: frozenset[str] = frozenset()
     statics_size: int = 0
     only_steer: tuple[str, ...] = ()
     single_precision: bool = False
-    # If not, zero times infinity is NaN. The call has no side effects, so a NaN in the derivative means: run it guarded.
+    # If not, zero times infinity is NaN. The call has no side effects, so a NaN in the derivative means: run it
+    # guarded.
     guarded: bool = True
 
 
@@ -86,7 +89,8 @@ class Unit:
             text = library.normalise(module)
             whole = library.Library(text)
             abis = {symbol: whole.module.prototype(symbol) for symbol in signatures}
-            return Unit(key, text, signatures, abis, whole.shared, len(whole.constructors), "@__cxa_end_catch(" in text)
+            catches = any(entity.catches for entity in whole.module.entities.values())
+            return Unit(key, text, signatures, abis, whole.shared, len(whole.constructors), catches)
 
         key = fingerprint()
         with compiling():
@@ -126,11 +130,13 @@ class Unit:
             return Compiled(assemble(self._library.extract(frame.entry()), [entries.plain_entry(ENTRY)], self.shared))
         areas = Areas(frame, request)
         memory = self._analyse(frame, areas)
-        activity, written = Activity(memory), self._written(memory, areas)
+        activity, written = Activity(memory, request.all_tagged), self._written(memory, areas)
         dump("memory.txt", activity.describe)
         classes = {name: memory.heap.object(name).memory.root for name in areas.areas if name not in request.foreign}
-        shadowed = frozenset(name for name, found in classes.items() if found in activity.shadowed or name == FRAME)
-        keyed = frozenset(name for name, found in classes.items() if found in activity.keyed)
+        shadowed, keyed, tagged = (
+            frozenset(name for name, found in classes.items() if found in kind)
+            for kind in (activity.shadowed | activity.keyed | {classes[FRAME]}, activity.keyed, activity.tagged)
+        )
         only_steer, single = tuple(activity.inputs_that_only_steer()), activity.uses(F32)
         guarded = request.guarded or request.mode is Mode.PULLBACK or not is_repeatable(memory)
 
@@ -142,7 +148,7 @@ class Unit:
         seed = next(outputs) if request.mode in (Mode.GRADIENT, Mode.VALUE_AND_GRADIENT) else None
         functions = [*derivative.forward, *derivative.backward, *entries.derivative_entries(derivative, seed)]
         code = assemble(memory.program.module, functions, self.shared, guarded=guarded)
-        return Compiled(code, written, shadowed, keyed, derivative.statics_size, only_steer, single, guarded)
+        return Compiled(code, written, shadowed, keyed, tagged, derivative.statics_size, only_steer, single, guarded)
 
     def _analyse(self, frame: Frame, areas: Areas) -> Memory:
         shared = {*areas.request.foreign, *(name for group in areas.request.overlaps for name in group)}
@@ -172,7 +178,15 @@ def _differentiate(activity: Activity, request: Request, written: frozenset[str]
         return forward_mode(activity)
     heap, changeable = activity.memory.heap, []
     if request.mode is Mode.PULLBACK:  # it keeps copies of the arguments that are only read
-        outside = [heap.world, *(heap.object(origin) for origin in (*heap.variables, *sorted(written - {FRAME})))]
+        visible = [heap.world, *map(heap.object, heap.variables), *map(heap.object, activity.memory.boundary.areas)]
+        escaped = activity.memory.origins_behind(visible)
+        outside = [
+            pointer
+            for origin, pointer in heap.objects.items()
+            if origin in (WORLD, *heap.variables)
+            or origin in written - {FRAME}
+            or (isinstance(origin, Op) and pointer.origins & escaped)
+        ]
         changeable = [Access(pointer.memory.root, every(1), pointer.origins, inf) for pointer in outside]
     unwanted = heap.object(FRAME).memory.root if request.mode is Mode.GRADIENT else None
     return reverse_mode(activity, changeable, unwanted)

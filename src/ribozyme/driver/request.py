@@ -16,6 +16,7 @@ from ..ir.types import FLOATS
 from ..prepare.entry import Frame
 
 FRAME = ""
+_LONGEST_LISTED = 16
 _FLOAT_NAMES = {2: "half", 4: "float", 8: "double", 16: "x86_fp80"}
 
 
@@ -34,6 +35,7 @@ class Request:
     of: tuple[str, ...] = ()
     foreign: tuple[str, ...] = ()  # the areas for which the caller gave only an address
     overlaps: tuple[tuple[str, ...], ...] = ()
+    all_tagged: bool = False  # slow and obvious, as an oracle for the analysis
     guarded: bool = False  # every product of a derivative and a partial must test for zero
 
 
@@ -46,7 +48,10 @@ def scalar(number: Number) -> Scalar:
 
 
 class Areas:
-    """The areas that a frame can lead to. A pointer back to a struct that is being described joins that struct's area."""
+    """The areas that a frame can lead to.
+
+    A pointer back to a struct that is being described joins that struct's area.
+    """
 
     def __init__(self, frame: Frame, request: Request) -> None:
         self.request = request
@@ -69,8 +74,13 @@ class Areas:
                     for paths in (self.request.wrt, self.request.of)
                 )
                 fields.append(Field(span, scalar(type), input=inputs, output=bool(outputs)))
-            case FixedArray():
-                self._describe(type.element, area, path, span.plus(every(type.element.size, type.count)), enclosing)
+            case FixedArray(element=element, count=count):
+                # One span for both the outer array and this one would cover the members in between too.
+                apart = span.stride and count <= _LONGEST_LISTED
+                for offsets in (
+                    [exactly(i * element.size) for i in range(count)] if apart else [every(element.size, count)]
+                ):
+                    self._describe(element, area, path, span.plus(offsets), enclosing)
             case Record():
                 for member in type.members:
                     self._describe(
@@ -82,7 +92,7 @@ class Areas:
                 name = enclosing.get(target, "") if isinstance(target, Record) else ""
                 if not name:
                     name = path + "[]" * (path == area)
-                    self.areas[name] = Area(foreign=name in self.request.foreign)
+                    self.areas.setdefault(name, Area(foreign=name in self.request.foreign))
                     self.constant |= {name} if type.constant else set()
                     inner = {**enclosing, target: name} if isinstance(target, Record) else enclosing
                     self._describe(target, name, name, every(target.size, 1 if type.reference else inf), inner)

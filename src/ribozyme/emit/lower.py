@@ -1,5 +1,7 @@
 """Replaces the operations that only derivatives have by plain ones and by calls of the run-time support."""
 
+import math
+
 from ..errors import NotDifferentiable
 from ..graphs import reachable
 from ..ir import F64, Builder, Function, Op, Region, Value
@@ -42,8 +44,7 @@ class Lowering:
             case "detach" | "tie":
                 return args[:1]
             case "scale":
-                partial = b.select(b.compare("une", args[0], 0), args[1], 0) if self.guarded else args[1]
-                return [b.op("fmul", args[0], partial, **op.attrs)]
+                return [b.op("fmul", *(self._guard(*args) if self.guarded else args[:2]), **op.attrs)]
             case "accumulate":
                 b.store(
                     args[0], b.op("fadd", b.load(args[1].type, args[0], **op.attrs), args[1], flags=_SUM), **op.attrs
@@ -60,3 +61,10 @@ class Lowering:
                     self._region(region)
                 b.keep(op)
         return op.results
+
+    def _guard(self, derivative: Value, partial: Value, primal: Value | None = None) -> list[Value]:
+        b = self._b
+        if primal:
+            saturated = b.op("and", b.compare("oeq", partial, 0), b.compare("oeq", b.op("fabs", primal), math.inf))
+            derivative = b.select(saturated, 0, derivative)
+        return [derivative, b.select(b.compare("une", derivative, 0), partial, 0)]

@@ -6,28 +6,8 @@ from ..llvm import binding
 
 _RENAMED = {"fmin": "minnum", "fmax": "maxnum", "ftrunc": "trunc"}
 _ONLY_IN_LIBM = set(
-    [
-        "expm1",
-        "log1p",
-        "cbrt",
-        "hypot",
-        "asinh",
-        "acosh",
-        "atanh",
-        "erf",
-        "erfc",
-        "lgamma",
-        "tgamma",
-        "j0",
-        "j1",
-        "jn",
-        "y0",
-        "y1",
-        "yn",
-        "remainder",
-        "nextafter",
-        "logb",
-    ]
+    """expm1 log1p cbrt hypot asinh acosh atanh erf erfc lgamma tgamma j0 j1 jn y0 y1 yn remainder nextafter
+    logb""".split()
 )
 _LIBM_SUFFIX = {"float": "f", "double": "", "x86_fp80": "l", "fp128": "f128"}
 

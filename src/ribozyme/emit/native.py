@@ -15,7 +15,6 @@ from .lower import Lowering
 from .writer import ModuleWriter
 
 _DEBUG_LOCATION = re.compile(r",? !dbg !\d+")
-_TRAP = re.compile(r"call void @llvm\.(?:ubsan|debug)?trap\([^)]*\)")
 
 
 @dataclass(frozen=True)
@@ -46,8 +45,6 @@ def assemble(
     lowering = Lowering(guarded)
     lowered = [checked(function, "lower") for function in lowering.run(list(functions))]
     text = module.text(map(settle, module.entities.values())) + ModuleWriter(module.entities).write(lowered)
-    if _TRAP.search(text):
-        text = _TRAP.sub("call void @abort()", text) + "declare void @abort()\n" * ("abort" not in module.entities)
     return generate(text, [*exports, *(f.name for f in functions if f.exported)], lowering.refusals)
 
 

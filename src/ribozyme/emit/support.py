@@ -1,4 +1,7 @@
-"""The run-time support of derivatives, written in our IR. An opcode `x` that is defined here becomes a call of `rz.x`."""
+"""The run-time support of derivatives, written in our IR.
+
+An opcode `x` that is defined here becomes a call of `rz.x`.
+"""
 
 from collections.abc import Callable, Sequence
 from math import pi
@@ -103,7 +106,7 @@ def release_heap(b: Builder, context: Value) -> None:
 
 @_support("keyed", PTR)
 def _keyed(b: Builder, address: Value) -> Value:
-    """The shadow of an address: in a block that Python owns, or else in a hash table of pages that grows on the tape."""
+    """The shadow of an address: in a block that Python owns, or else in a hash table of pages on the tape."""
     number = b.as_integer(address)
     with b.loop(read(b, "range_count", I64), const(PTR, 0)) as search:
         start, size, shadow = (
@@ -137,7 +140,12 @@ def _paged(b: Builder, address: Value) -> Value:
 @_support("keyed.clear", PTR, I64)
 def _keyed_clear(b: Builder, address: Value, size: Value) -> None:
     with b.loop(b.op("udiv", size, 4)) as loop:
-        b.zero(b.op("keyed", b.offset(address, b.mul(loop.body.params[0], 4))), 4)
+        word = b.offset(address, b.mul(loop.body.params[0], 4))
+        # A packed value that starts at the end of a page runs on into the page's margin.
+        last = b.compare("uge", b.op("urem", b.as_integer(word), _PAGE), _PAGE - 4)
+        b.zero(b.op("keyed", word), 4)
+        with b.when(last):
+            b.zero(b.offset(_paged(b, b.as_integer(word)), 4), 12)
 
 
 @_support("digamma", F64, attributes="memory(none) nounwind willreturn")

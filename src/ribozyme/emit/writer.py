@@ -33,9 +33,8 @@ class ModuleWriter:
         lines += [text for name, text in self.declarations.items() if name not in self.declared]
         if self.vector_maths:  # or they would be gone before the vectoriser looks for them
             used = ", ".join(f"ptr @{name}" for name in self.vector_maths)
-            lines.append(
-                f'@llvm.compiler.used = appending global [{len(self.vector_maths)} x ptr] [{used}], section "llvm.metadata"'
-            )
+            type = f"[{len(self.vector_maths)} x ptr]"
+            lines.append(f'@llvm.compiler.used = appending global {type} [{used}], section "llvm.metadata"')
         lines.append(f'!{_FIRST_METADATA} = !{{!"ribozyme"}}')
         for index, tag in enumerate(self.spaces.values()):
             lines += [
@@ -69,7 +68,10 @@ class _FunctionWriter:
         self.block = "%entry"
 
     def write(self, function: Function) -> str:
-        """A function that is not exported takes the context first. One that is may call `context` its first parameter."""
+        """A function that is not exported takes the context first.
+
+        One that is may call `context` its first parameter.
+        """
         body = function.body
         params = [self.typed(param) for param in body.params]
         self.context = "%context" if not function.exported else self.name(body.params[0]) if params else ""

@@ -113,7 +113,7 @@ def _negate(op: Op, b: Builder) -> Value | None:
 
 
 def _product(op: Op, b: Builder) -> Value | None:
-    x, y = op.args
+    x, y = op.args[:2]
     assert isinstance(x.type, Float)
     if op.opcode == "scale" and x is const(x.type, 0):
         return x

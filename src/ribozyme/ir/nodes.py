@@ -6,9 +6,9 @@ Three operations hold regions:
     trips, finals = loop limit, initials {index, carried -> go_on, nexts}
     guard condition {never returns}
 
-A loop runs while its index is below `limit` (unsigned, so -1 is no limit) and the last trip said `go_on`. Its arguments,
-parameters, yields and results line up by position. It is *counted* when `go_on` is always true, and `entered` says that
-the limit is never 0.
+A loop runs while its index is below `limit` (unsigned, so -1 is no limit) and the last trip said `go_on`. Its
+arguments, parameters, yields and results line up by position. It is *counted* when `go_on` is always true, and
+`entered` says that the limit is never 0.
 """
 
 from __future__ import annotations

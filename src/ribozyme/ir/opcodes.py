@@ -23,61 +23,11 @@ class Opcode(NamedTuple):
 INTEGER = ["add", "sub", "mul", "sdiv", "udiv", "srem", "urem", "shl", "lshr", "ashr", "and", "or", "xor"]
 INTEGER_EXTREMA = ["smin", "smax", "umin", "umax"]
 ARITHMETIC = ["fadd", "fsub", "fmul", "fdiv", "frem"]
-CASTS = [
-    "trunc",
-    "zext",
-    "sext",
-    "fptrunc",
-    "fpext",
-    "fptosi",
-    "fptoui",
-    "sitofp",
-    "uitofp",
-    "ptrtoint",
-    "inttoptr",
-    "bitcast",
-    "addrspacecast",
-]
+CASTS = "trunc zext sext fptrunc fpext fptosi fptoui sitofp uitofp ptrtoint inttoptr bitcast addrspacecast".split()
 EXTREMA = ["fmin", "fmax", "minimum", "maximum", "minimumnum", "maximumnum"]
 ROUNDING = ["floor", "ceil", "ftrunc", "rint", "nearbyint", "round", "roundeven"]
-TRANSCENDENTAL = [
-    "exp",
-    "exp2",
-    "exp10",
-    "expm1",
-    "log",
-    "log2",
-    "log10",
-    "log1p",
-    "pow",
-    "powi",
-    "cbrt",
-    "hypot",
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "atan2",
-    "sinh",
-    "cosh",
-    "tanh",
-    "asinh",
-    "acosh",
-    "atanh",
-    "erf",
-    "erfc",
-    "lgamma",
-    "tgamma",
-    "digamma",
-    "j0",
-    "j1",
-    "jn",
-    "y0",
-    "y1",
-    "yn",
-]
+TRANSCENDENTAL = """exp exp2 exp10 expm1 log log2 log10 log1p pow powi cbrt hypot sin cos tan asin acos atan atan2
+    sinh cosh tanh asinh acosh atanh erf erfc lgamma tgamma digamma j0 j1 jn y0 y1 yn""".split()
 MATHS = [
     *EXTREMA,
     *ROUNDING,
@@ -112,7 +62,9 @@ OPCODES: dict[str, Opcode] = {
     "refuse": Opcode(Effect.ANY),  # stops the call with NotDifferentiable
     **_each("if loop guard", Opcode(Effect.NESTED)),
     # The rest belong to derivatives, and are lowered at emission.
-    "scale": Opcode(Effect.PURE),  # derivative times partial, and zero whenever the derivative is
+    # Derivative times partial, and zero whenever the derivative is. A tangent's primal may follow: where that has
+    # overflowed, as in 1 / (1 + exp(800)), a partial of zero gives zero too.
+    "scale": Opcode(Effect.PURE),
     "accumulate": Opcode(Effect.WRITE),  # address, value: an addition to memory that may be reordered
     "context": Opcode(Effect.PURE, 0),  # the state of this call
     "statics": Opcode(Effect.PURE, 0.1),  # the block that holds the shadows of global variables

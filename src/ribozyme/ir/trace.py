@@ -1,4 +1,4 @@
-"""Verifies a function after each step, and writes every stage to the folder that `RIBOZYME_DUMP` names, if it is set."""
+"""Verifies a function after each step, and writes every stage to the folder that `RIBOZYME_DUMP` names."""
 
 import itertools
 import os

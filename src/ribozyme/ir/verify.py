@@ -65,5 +65,5 @@ def _well_typed(op: Op) -> bool:
         case opcode if opcode in INTEGER:
             return args == results * 2 and isinstance(args[0], Int)
         case opcode if opcode in ARITHMETIC or opcode == "scale":
-            return args == results * 2 and isinstance(args[0], Float)
+            return args[:2] == results * 2 and isinstance(args[0], Float)
     return True

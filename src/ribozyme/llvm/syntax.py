@@ -14,27 +14,8 @@ _TOKEN = re.compile(r'[%@!c]?"[^"]*"|[%@!#]?[-+\w.$]+|\S')
 _OPENERS, _CLOSERS = ("(", "[", "{", "<"), (")", "]", "}", ">")
 _TYPE_WORDS = {"ptr", "void", "metadata", "label", "token", "<", "[", "{", *FLOATS}
 _VALUE_WORDS = set(
-    [
-        "true",
-        "false",
-        "null",
-        "none",
-        "undef",
-        "poison",
-        "zeroinitializer",
-        "splat",
-        "getelementptr",
-        "bitcast",
-        "ptrtoint",
-        "inttoptr",
-        "trunc",
-        "addrspacecast",
-        "add",
-        "sub",
-        "xor",
-        "blockaddress",
-        "asm",
-    ]
+    """true false null none undef poison zeroinitializer splat getelementptr bitcast ptrtoint inttoptr trunc
+    addrspacecast add sub xor blockaddress asm""".split()
 )
 _CHANGES_THE_ABI = ("zeroext", "signext", "inreg", "sret(", "byval(", "elementtype(", "swift", "nest", "align ")
 

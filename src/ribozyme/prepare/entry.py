@@ -61,7 +61,7 @@ def frame(signature: Signature, prototype: Prototype) -> Frame:
     def add(name: str, type: SourceType, in_memory: bool) -> int:
         if in_memory:
             indirect.add(name)
-        layout.members.append(Member(name, layout.size, Pointer(type) if in_memory else type))
+        layout.members.append(Member(name, layout.size, Pointer(type, reference=True) if in_memory else type))
         layout.size += ir.round_up(max(layout.members[-1].type.size, 1), 16)
         return layout.members[-1].offset
 

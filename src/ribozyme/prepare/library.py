@@ -18,6 +18,7 @@ _UNWANTED_ATTRIBUTES = re.compile(
 )
 _COMDAT = re.compile(rf",? comdat(?:\(\${NAME}\))?(?=[ ,]|$)")
 _HINTS = re.compile(r"^ +#dbg_.*\n|, !callees !\d+", re.MULTILINE)
+_TRAP = re.compile(r"@llvm\.(?:ubsan|debug)?trap\([^)]*\)")
 _DIRECT_CALL = re.compile(rf"^  (?:%{NAME} = )?(?:\w+ )?(?:call|invoke) [^@\n]*@({NAME})\(", re.MULTILINE)
 _INDIRECT_CALL = re.compile(rf"\b(?:call|invoke) [^@\n]*%{NAME}\(")
 _PERSONALITY = re.compile(rf" personality ptr @({NAME})")
@@ -39,6 +40,7 @@ def normalise(module: ModuleText) -> str:
             names[name] = entities.pop(name).references[0]
     for name in ("llvm.used", "llvm.compiler.used", "llvm.global_dtors", "llvm.global.annotations"):
         entities.pop(name, None)
+    entities.setdefault("abort", Entity("abort", "declare void @abort() noreturn"))  # a trap would end the process
     if "__dso_handle" in entities:
         entities["__dso_handle"] = Entity("__dso_handle", "@__dso_handle = internal global i8 0")
 
@@ -54,7 +56,10 @@ def _tidy(entity: Entity) -> Entity:
     heading, newline, body = entity.text.partition("\n")
     if entity.is_function:
         return Entity(
-            entity.name, _COMDAT.sub("", _UNWANTED_ATTRIBUTES.sub("", heading)) + newline + _HINTS.sub("", body)
+            entity.name,
+            _COMDAT.sub("", _UNWANTED_ATTRIBUTES.sub("", heading))
+            + newline
+            + _TRAP.sub("@abort()", _HINTS.sub("", body)),
         )
     initialiser, quote, rest = heading.rpartition('"') if ' c"' in heading else ("", "", heading)
     return Entity(entity.name, initialiser + quote + _COMDAT.sub("", rest))
@@ -70,7 +75,8 @@ def _emulate_thread_locals(module: ModuleText) -> None:
         )
         block = f"{{ i64, i64, ptr, ptr }} {{ i64 {size}, i64 64, ptr null, ptr @{template} }}"
         module.entities[entity.name] = Entity(entity.name, f"@{entity.name} = global {block}")
-    if local and module.entities.pop("llvm.threadlocal.address.p0", None):
+    if local and "llvm.threadlocal.address.p0" in module.entities:
+        del module.entities["llvm.threadlocal.address.p0"]
         getter = "__emutls_get_address"
         for name, entity in module.entities.items():
             module.entities[name] = Entity(name, entity.text.replace("@llvm.threadlocal.address.p0(", f"@{getter}("))

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
+from ..ir import Scalar
 from ..llvm import binding
-from ..llvm.text import ModuleText
+from ..llvm.text import Entity, ModuleText
 from .entry import ENTRY
 
 # Each copy of a function is analysed on its own, so inlining buys precision as well as speed. Sizes are in lines.
@@ -27,7 +28,20 @@ def optimise(module: ModuleText) -> ModuleText:
         binding.unroll_constant_loops(whole)
         binding.unroll_constant_loops(whole)  # the second run turns the arrays of unrolled loops into values
     binding.run_passes(whole, "lower_switch", "global_dead_code_eliminate")
-    return ModuleText(str(whole))
+    optimised = ModuleText(str(whole))
+    for name, entity in module.entities.items():  # an indirect call may reach one that nothing here mentions
+        if (
+            entity.is_function
+            and not entity.defined
+            and name not in optimised.entities
+            and not name.startswith("llvm.")
+        ):
+            prototype = module.prototype(name)
+            if all(isinstance(type, Scalar) for type in prototype.shape):
+                optimised.entities[name] = Entity(
+                    name, f"declare {prototype.returns} @{name}({prototype.param_types()})"
+                )
+    return optimised
 
 
 def _worth_inlining(module: ModuleText) -> set[str]:

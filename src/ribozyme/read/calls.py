@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ..errors import NotDifferentiable
 from ..ir import PTR, Value, undef
 from ..ir.nodes import Symbol, symbol
 from ..llvm.syntax import Cursor, Prototype, Typed
@@ -12,6 +13,7 @@ from .operands import Operands, scalars
 
 # These stand for the callee where it has no name. An indirect call's first argument is its target.
 ASSEMBLY, INDIRECT = "inline assembly", "a function pointer"
+_SWITCHES_STACKS = re.compile(r"_*(sig)?setjmp|llvm\.eh\.sjlj\.setjmp|(get|swap)context|vfork")
 
 
 class Calls:
@@ -55,6 +57,8 @@ class Calls:
         b, entity = self.b, self.module.entities[call.name]
         if not entity.defined and (expanded := expand(b, call)) is not None:
             return expanded
+        if _SWITCHES_STACKS.fullmatch(call.name):
+            raise NotDifferentiable(f"`{call.name}` is not supported", "Return an error code instead", b.location)
         args = list(call.args)
         for index, param in enumerate(call.abi.params):
             if param.has("byval"):  # the callee's own copy, made where a derivative can see it

@@ -172,7 +172,10 @@ class _Reader:
         return loaded
 
     def declared_kind(self, line: Cursor) -> type[Scalar] | None:
-        """Whether the source accessed an integer, a float or a pointer, by its alias tag. Unions and bytes give none."""
+        """Whether the source accessed an integer, a float or a pointer, by its alias tag.
+
+        Unions and bytes give none.
+        """
         tag = self.module.items(line.after("!tbaa"))
         names = [item[2:-1] for item in self.module.items(tag[1]) if item.startswith('!"')] if len(tag) > 1 else []
         if not names or names[0] == "omnipotent char":

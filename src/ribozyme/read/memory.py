@@ -1,6 +1,7 @@
 """The C library's routines that move memory, in terms of copies, fills and plain allocations."""
 
 from collections.abc import Callable
+from functools import partial
 
 from ..ir import I8, I32, I64, PTR, Builder, Value, const
 
@@ -45,8 +46,8 @@ def _fread(b: Builder, destination: Value, size: Value, count: Value, stream: Va
 
 
 MEMORY: dict[str, Callable[..., list[Value]]] = {
-    "memcpy": lambda b, *args: _copy(b, *args, disjoint=True),
-    "__memcpy_chk": lambda b, *args: _copy(b, *args[:3], disjoint=True),
+    "memcpy": partial(_copy, disjoint=True),
+    "__memcpy_chk": lambda b, to, source, size, _: _copy(b, to, source, size, disjoint=True),
     "memmove": _copy,
     "__memmove_chk": lambda b, *args: _copy(b, *args[:3]),
     "memset": _fill,

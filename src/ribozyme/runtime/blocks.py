@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import SignatureError
 from ..graphs import strongly_connected
-from .values import PRIMAL, SHADOW, Block, address
+from .values import PRIMAL, SHADOW, TAGS, Array, Block, View, address
 
 _POINTER = struct.Struct("P")
 
@@ -22,7 +22,10 @@ def require_writable(blocks: Sequence[Block], written: Collection[str]) -> None:
 
 
 def overlapping(blocks: Sequence[Block], written: Collection[str] | None = None) -> list[list[Block]]:
-    """The groups of blocks that share memory, each in order of address. Sharing is harmless if none of them is written."""
+    """The groups of blocks that share memory, each in order of address.
+
+    Sharing is harmless if none of them is written.
+    """
     groups: list[list[Block]] = []
     end = 0
     extents = [
@@ -65,12 +68,29 @@ def make_private(blocks: Sequence[Block], written: Collection[str]) -> None:
         block.obstacle = None
 
 
-def add_shadows(blocks: Sequence[Block], areas: Collection[str], groups: list[list[Block]]) -> None:
-    for group in groups:
-        allocate_together(group, SHADOW)
+def add_plane(blocks: Sequence[Block], plane: int, areas: Collection[str], groups: list[list[Block]]) -> None:
     for block in blocks:
-        if block.area in areas and block.planes[SHADOW] is None:
-            block.planes[SHADOW] = np.zeros(block.planes[PRIMAL].shape, block.planes[PRIMAL].dtype)
+        if block.area in areas:
+            block.planes[plane] = np.zeros(block.planes[PRIMAL].shape, block.planes[PRIMAL].dtype)
+    for group in groups:
+        allocate_together(group, plane)
+
+
+def known_ranges(
+    blocks: Sequence[Block],
+    keyed: Collection[str],
+    tagged: Collection[str],
+    groups: list[list[Block]],
+    seeded: list[View],
+) -> Array:
+    """The part of the table of keyed addresses that Python owns: shadows by primal, and tags by shadow."""
+    add_plane(blocks, TAGS, tagged, groups)
+    for array in (array for view in seeded for array in view.floats(TAGS)):
+        width = array.itemsize
+        array.view(f"V{width}")[...] = bytes([width]) * width
+    pairs = [block.planes[PRIMAL:TAGS] for block in blocks if block.area in keyed]
+    pairs += [block.planes[SHADOW:] for block in blocks if block.area in tagged]
+    return np.array([(address(key), key.nbytes, address(value)) for key, value in pairs], np.int64)
 
 
 def fill_pointers(blocks: Sequence[Block], plane: int) -> None:

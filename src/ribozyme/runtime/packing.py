@@ -135,8 +135,9 @@ class Packing:
         if value.__class__ is np.ndarray and value.dtype == dtype and value.flags.c_contiguous and value.flags.aligned:
             view = self._array(area, value)
         else:
-            kind = f"an array of {value.dtype}" if isinstance(value, np.ndarray) else f"a {value.__class__.__name__}"
-            reason = "is not contiguous" if getattr(value, "dtype", None) == dtype and np.ndim(value) else f"is {kind}"
+            reason = f"is a {value.__class__.__name__}"
+            if isinstance(value, np.ndarray):
+                reason = "is not contiguous" if value.dtype == dtype else f"is an array of {value.dtype}"
             view = self._array(area, as_array(value, dtype, f"`{area}`"), True, reason)
             if not view.shape and not type.reference and not isinstance(value, np.ndarray):
                 raise SignatureError(
@@ -196,8 +197,10 @@ def _update(item: Any, view: Struct, block: Block) -> None:
             new = member.read(PRIMAL)
             if isinstance(old, np.ndarray) and old.flags.writeable and old.dtype == getattr(new, "dtype", None):
                 old[...] = new
+            elif isinstance(item, dict):
+                item[name] = new
             else:
-                item.__setitem__(name, new) if isinstance(item, Mapping) else setattr(item, name, new)  # type: ignore[attr-defined]
+                setattr(item, name, new)
 
 
 def _lies_in(view: View, block: Block) -> bool:
@@ -269,6 +272,10 @@ def _dtype(type: SourceType) -> np.dtype[Any] | str:
         return np.dtype((element.dtype, shape))
     if not isinstance(element, Record) or any(isinstance(_dtype(member.type), str) for member in element.members):
         return "V0"
-    names, offsets, types = ([member[index] for member in element.members] for index in range(3))
-    layout = {"names": names, "offsets": offsets, "formats": list(map(_dtype, types)), "itemsize": element.size}  # type: ignore[arg-type]
-    return np.dtype((np.dtype(layout), shape))  # type: ignore[call-overload, no-any-return]
+    layout: Any = {
+        "names": [member.name for member in element.members],
+        "offsets": [member.offset for member in element.members],
+        "formats": [_dtype(member.type) for member in element.members],
+        "itemsize": element.size,
+    }
+    return np.dtype((np.dtype(layout), shape))

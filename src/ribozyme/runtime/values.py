@@ -1,7 +1,7 @@
 """Python values as they lie in the memory of a call.
 
-Each argument becomes a tree of *views* on *blocks*. A block has two planes with one layout, the primal and its shadow,
-so the tree that laid an argument out also reads its gradient back in the same shape, or writes its tangent.
+Each argument becomes a tree of *views* on *blocks*. A block has planes with one layout, such as the primal and its
+shadow, so the tree that laid an argument out also reads its gradient back in the same shape, or writes its tangent.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ..errors import SignatureError
 
 Array = NDArray[Any]
-PRIMAL, SHADOW = 0, 1
+PRIMAL, SHADOW, TAGS = range(3)
 
 
 class Handle(ctypes.c_void_p):
@@ -30,15 +30,15 @@ class Block:
     def __init__(self, area: str, data: Array, owned: bool, obstacle: str | None = None) -> None:
         """`obstacle` says why the caller would not see what is written here, or must not."""
         self.area, self.owned, self.obstacle = area, owned, obstacle
-        self.planes: list[Any] = [data, None]
+        self.planes: list[Any] = [data, None, None]
         self.links: list[tuple[int, Block]] = []  # the pointers in it, by offset
 
 
-def address(array: Array) -> int:
+def address(array: Any) -> int:
     try:
         return ctypes.addressof(ctypes.c_char.from_buffer(array))  # several times as fast as the line below
     except (TypeError, ValueError):
-        return array.ctypes.data
+        return int(array.ctypes.data)
 
 
 def has_nan(array: Array) -> bool:

@@ -1,4 +1,4 @@
-"""The memory that a call works in. It is kept between calls, so a repeated call allocates nothing and faults no page."""
+"""The memory that a call works in. It is kept, so a repeated call allocates nothing and faults no page."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ class Workspace:
             case Failure.EXIT:
                 return NativeError(f"the code called `exit({context.number})`")
             case Failure.EXCEPTION:
-                thrown = f"the code threw a `{host.demangle('_Z' + string(context.text))}`"
+                thrown = f"the code threw a `{host.demangle(string(context.text), is_type=True)}`"
                 if catches:
                     return NotDifferentiable(
                         f"{thrown}, and a derivative cannot catch it", "Test for the condition instead"

@@ -166,9 +166,9 @@ class _Structurer:
         if not block.condition:
             return self.jump(block.edges[0]) if block.edges else Counter()
         condition, (yes, no) = self.use(block.condition), block.edges
-        for fails, stops, goes_on in ((lambda: condition, yes, no), (lambda: self.b.invert(condition), no, yes)):
+        for stops, goes_on in ((yes, no), (no, yes)):
             if block in self.returns and stops.target not in self.returns:
-                self.guard(fails(), stops)
+                self.guard(condition if stops is yes else self.b.invert(condition), stops)
                 return self.jump(goes_on)
         return self.branch(
             condition, lambda: self.proceed(self.jump(yes), nodes), lambda: self.proceed(self.jump(no), nodes)

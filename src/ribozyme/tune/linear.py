@@ -40,6 +40,9 @@ def linear(value: Value, depth: int = 12) -> Linear:
 
 
 def marching(address: Value, loop: Op, local: set[Value]) -> Linear | None:
-    """The address, if it moves by a fixed number of bytes on each trip, or not at all. `local` is what the loop defines."""
+    """The address, if it moves by a fixed number of bytes on each trip, or not at all.
+
+    `local` is what the loop defines.
+    """
     form = linear(address)
     return form if all(value not in local or value is loop.body.params[0] for value in form.terms) else None

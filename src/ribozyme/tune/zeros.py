@@ -24,7 +24,7 @@ def skip_zero_adjoints(function: Function) -> None:
 
 
 def _masked_sources(loop: Op) -> list[Value] | None:
-    """The values from outside that everything the loop gives is proportional to, if a branch may have zeroed them all."""
+    """The values from outside that all the loop gives is proportional to, if a branch may have zeroed them."""
     local, work = loop.body.defined(), loop.results[1:]
     carried: dict[Value, list[Value]] = {}
     for op in [loop, *loop.body.walk()]:

@@ -1,0 +1,86 @@
+"""What `copy` and `fill` do to shadows. A fill, or a copy from inactive memory, writes derivatives that are zero."""
+
+from collections.abc import Callable, Iterator
+from math import inf
+
+from ..analyse.layouts import Run
+from ..ir import I64, PTR, Builder, Op, Scalar, Value, const
+from ..ir.nodes import integer
+from .shadows import Place, Shadows
+
+
+def copy_forward(shadows: Shadows, b: Builder, op: Op) -> None:
+    """Moves tangents and shadow addresses as the operation moves the primals."""
+    destination, source, size = op.args
+    if op.opcode == "fill" or not shadows.exists(source):
+        shadows.clear(b, destination, size)
+    elif shadows.is_keyed(destination) or shadows.is_keyed(source):
+        held = _hold(b, shadows.activity.layout(op).floats, size, Place(shadows, b, op, 1).load)
+        shadows.clear(b, destination, size)
+        _deliver(b, held, size, Place(shadows, b, op).store)
+    else:
+        b.emit(
+            "copy",
+            [shadows.pointer(b, destination), shadows.pointer(b, source), size],
+            disjoint=op.attrs.get("disjoint"),
+        )
+
+
+def copy_backward(shadows: Shadows, b: Builder, op: Op) -> None:
+    """Moves the adjoints of what the operation wrote to where that came from."""
+    (destination, _, size), activity = op.args, shadows.activity
+    written, read = activity.memory.access(op), activity.memory.access(op, 1) if op.opcode == "copy" else None
+    if not written or not read or not activity.float_slots(read):
+        return shadows.clear(b, destination, size)
+    (runs, ambiguous), here, there = activity.layout(op), Place(shadows, b, op), Place(shadows, b, op, 1)
+    if ambiguous or (written.overlaps(read) and not op.attrs.get("disjoint")):
+        held = _hold(b, runs, size, here.adjoint)
+        shadows.clear(b, destination, size)
+        return _deliver(b, held, size, there.add)
+    for run in runs:
+        for offset in _offsets(b, run, size):
+            adjoint = here.adjoint(run.type, offset)
+            here.store(const(run.type, 0), offset)
+            there.add(adjoint, offset)
+    return None
+
+
+def check_alignment(shadows: Shadows, b: Builder, op: Op) -> None:
+    """Where the analysis had to assume that a copy moves whole floats, tests that it does."""
+    for argument in (0, 1):
+        slots = shadows.activity.float_slots(shadows.memory.access(op, argument))
+        if align := max((slot.type.align for slot, at in slots if 0 < at.stride < slot.type.align), default=0):
+            misplaced = b.compare("ne", b.op("and", b.as_integer(op.args[argument]), align - 1), 0)
+            with b.guard(b.op("and", misplaced, b.compare("ne", op.args[2], 0))):
+                b.emit("refuse", cause="this copy may start inside an active float", remedy="Copy whole values")
+
+
+def _hold(b: Builder, runs: list[Run], size: Value, read: Callable[[Scalar, Value], Value]) -> dict[Run, Value]:
+    """Reads each run into a spare block of its own."""
+    held = {run: b.op("arena.allocate", size, 16, type=PTR) for run in runs}
+    for run, spare in held.items():
+        for offset in _offsets(b, run, size):
+            b.store(b.offset(spare, offset), read(run.type, offset), align=1)
+    return held
+
+
+def _deliver(b: Builder, held: dict[Run, Value], size: Value, write: Callable[[Value, Value], None]) -> None:
+    for run, spare in held.items():
+        for offset in _offsets(b, run, size):
+            write(b.load(run.type, b.offset(spare, offset), align=1), offset)
+    for first in list(held.values())[:1]:
+        b.emit("arena.release", [first])
+
+
+def _offsets(b: Builder, run: Run, size: Value) -> Iterator[Value]:
+    """Builds a loop over the members of a run that lie within `size` bytes. The caller builds its body."""
+    first, step = int(run.offsets.low), run.offsets.stride or run.type.stride
+    room = b.sub(size, first + run.type.size)
+    count = b.select(b.compare("slt", room, 0), 0, b.add(b.op("udiv", room, step), 1))
+    if run.offsets.high < inf:
+        count = b.op("smin", count, (int(run.offsets.high) - first) // step + 1)
+    if integer(count) == 1:
+        yield const(I64, first)
+        return
+    with b.loop(count) as loop:
+        yield b.add(b.mul(loop.body.params[0], step), first)
