@@ -6,7 +6,8 @@ gradient = ribozyme.grad(lib.loss, wrt="x")(x, n)
 
 from .api.checking import check
 from .api.derivatives import grad, jvp, value_and_grad, vjp
-from .api.library import Function, Library, compile, load
+from .api.function import Function
+from .api.library import Library, compile, load
 from .errors import CompileError, Error, NativeError, NotDifferentiable, SignatureError
 from .runtime.values import Handle
 

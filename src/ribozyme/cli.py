@@ -14,7 +14,8 @@ import numpy as np
 
 from .api.checking import check
 from .api.derivatives import value_and_grad
-from .api.library import Function, load
+from .api.function import Function
+from .api.library import load
 from .errors import Error, SignatureError
 from .frontend.signature import FixedArray, Number, Pointer, Record, Signature, SourceType
 from .runtime.values import as_array

@@ -10,7 +10,7 @@ from ..runtime import blocks
 from ..runtime.packing import Packing
 from ..runtime.values import PRIMAL, SHADOW, Array
 from .derivatives import Call, Pullback, jvp, vjp
-from .library import Function
+from .function import Function
 from .selection import Choice
 
 _MOST_ELEMENTS, _RANDOM_DIRECTIONS = 32, 3

@@ -19,7 +19,7 @@ from ..runtime.packing import Packing
 from ..runtime.values import PRIMAL, SHADOW, Address, Array, View, address, has_nan
 from ..runtime.workspace import Workspace
 from . import selection
-from .library import Function, Loaded
+from .function import Function, Loaded
 from .selection import Choice, Selection
 
 _NO_STATICS = np.zeros(0, np.uint8)
