@@ -8,6 +8,7 @@ from ..ir import PTR, Value, undef
 from ..ir.nodes import Symbol, symbol
 from ..llvm.syntax import Cursor, Prototype, Typed
 from ..llvm.text import ModuleText
+from .assembly import expand_assembly
 from .intrinsics import Call, expand
 from .operands import Operands, scalars
 
@@ -44,14 +45,22 @@ class Calls:
             params.append(line.parameter())
             args.append(self.operands.value(line, params[-1].type))
         abi = Prototype(result, tuple(params), convention, fixed)
-        if callee is None:
-            return self.b.emit("call", _flat(args), scalars(result.type), callee=ASSEMBLY, abi=abi, asm=assembly)
+        if callee is not None:
+            return self.through(callee, args, abi, strings)
+        if (expanded := expand_assembly(self.b, assembly, args, abi)) is not None:
+            return expanded
+        return self.b.emit("call", _flat(args), scalars(result.type), callee=ASSEMBLY, abi=abi, asm=assembly)
+
+    def through(
+        self, callee: Value, args: list[list[Value]], abi: Prototype, strings: Sequence[str] = ()
+    ) -> list[Value]:
+        """Calls whatever function an address holds."""
         if isinstance(callee, Symbol):
-            return self.direct(Call(callee.name, args, abi, strings))
+            return self.direct(Call(callee.name, args, abi, strings, self.through))
         matching = [name for name in self.targets if self.module.prototype(name).shape == abi.shape]
         if not matching:
-            return self.b.emit("call", [callee, *_flat(args)], scalars(result.type), callee=INDIRECT, abi=abi)
-        return self.indirect(callee, [Call(name, args, abi, strings) for name in matching], abi)
+            return self.b.emit("call", [callee, *_flat(args)], scalars(abi.result.type), callee=INDIRECT, abi=abi)
+        return self.indirect(callee, [Call(name, args, abi, strings, self.through) for name in matching], abi)
 
     def direct(self, call: Call) -> list[Value]:
         b, entity = self.b, self.module.entities[call.name]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -21,7 +21,8 @@ class Call:
     name: str
     args: list[list[Value]]
     abi: Prototype
-    strings: list[str]  # its metadata arguments
+    strings: Sequence[str]  # its metadata arguments
+    through: Callable[[Value, list[list[Value]], Prototype], list[Value]]  # reads a call of a function pointer
 
 
 _SYNONYMS = {
