@@ -20,6 +20,7 @@ from .errors import Error, SignatureError
 from .frontend.signature import FixedArray, Number, Pointer, Record, Signature, SourceType
 from .runtime.values import as_array
 
+_LOADING = ("compiler", "signature", "features")
 _USAGE = "ribozyme {} FILE... FUNCTION [NAME=VALUE ...] [options]"
 _VALUES = """A value is a number, numbers with commas (x=1,2,3), JSON (m=[[1,2],[3,4]]), or a .npy file.
 A struct is a JSON object, or is given member by member (p.rate=0.5)."""
@@ -27,7 +28,7 @@ A struct is a JSON object, or is given member by member (p.rate=0.5)."""
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 0 on success, 1 if a check disagrees, and 2 after an error."""
-    parser = argparse.ArgumentParser("ribozyme", description="Gradients of C, C++ and LLVM IR.")
+    parser = argparse.ArgumentParser("ribozyme", description="Gradients of C, C++, Rust and LLVM IR.")
     parser.add_argument("--version", action="version", version=version("ribozyme"))
     parser.add_argument(
         "command", choices=_COMMANDS, help="grad prints a gradient; check tests one by finite differences"
@@ -43,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
             flags = [f"-{letter}{value}" for letter in "IDLl" for value in getattr(options, letter)] + options.flag
-            function = load(*names[:-1], flags=flags, compiler=options.compiler, signature=options.signature)[names[-1]]
+            function = load(*names[:-1], flags=flags, **{name: getattr(options, name) for name in _LOADING})[names[-1]]
             values = _values(function.signature, [word for word in options.words if word not in names])
             return _COMMANDS[chosen.command](function, values, options)
     except Error as error:
@@ -60,8 +61,9 @@ def _options(command: str) -> argparse.ArgumentParser:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     for letter, name in (("I", "FOLDER"), ("D", "MACRO"), ("L", "FOLDER"), ("l", "LIBRARY")):
         parser.add_argument(f"-{letter}", action="append", default=[], metavar=name, help="as for clang")
-    parser.add_argument("--flag", action="append", default=[], help="any other flag for clang, as in --flag=-std=c++20")
-    parser.add_argument("--compiler", help="a clang to use in place of the built-in one")
+    parser.add_argument("--flag", action="append", default=[], help="any other compiler flag, as in --flag=-std=c++20")
+    parser.add_argument("--compiler", help="another clang or rustc")
+    parser.add_argument("--features", action="append", default=[], help="a Rust crate's, with commas")
     parser.add_argument("--signature", action="append", default=[], help="a C prototype, for IR without debug info")
     return parser
 

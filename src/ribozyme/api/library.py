@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import ctypes
 import ctypes.util
-import os
 import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ..driver import cache
 from ..driver.pipeline import Compiled, Unit, compiling
 from ..errors import CompileError
-from ..frontend.clang import Clang
-from ..frontend.sources import Source
+from ..frontend.base import Options, PathName, Source
+from ..frontend.sources import Input, from_path, from_text, sources
 from ..llvm.syntax import unquote
 from ..prepare.library import ADDRESSES, CONSTRUCTORS
 from ..runtime import linker
@@ -20,35 +20,55 @@ from ..runtime.workspace import Workspace
 from .function import Loaded
 from .namespace import Namespace
 
-PathName = str | os.PathLike[str]
+Words = Iterable[str] | str
 
 
 def load(
     *paths: PathName,
-    flags: Iterable[str] | str = (),
+    flags: Words = (),
     compiler: PathName | None = None,
-    signature: Iterable[str] | str = (),
+    signature: Words = (),
+    features: Words = (),
 ) -> Library:
-    """Compiles and links C, C++, `.ll` and `.bc` files.
+    """Compiles and links C, C++, Rust, `.ll` and `.bc` files, or the project of a `Cargo.toml`.
 
-    `flags` are clang's, and `compiler` chooses a clang other than the built-in one. For IR without debug info,
-    `signature` gives the C prototypes of its functions.
+    `flags` are the compiler's, and `compiler` chooses another clang or rustc. For IR without debug info, `signature`
+    gives the C prototypes of its functions. `features` are a Rust crate's.
     """
     if not paths:
         raise CompileError("`load` needs at least one file")
-    return Library(list(map(Source.from_path, paths)), flags, compiler, signature)
+    return _library(list(map(from_path, paths)), flags, compiler, signature, features)
 
 
 def compile(
     source: str,
     language: str = "c",
     *,
-    flags: Iterable[str] | str = (),
+    flags: Words = (),
     compiler: PathName | None = None,
-    signature: Iterable[str] | str = (),
+    signature: Words = (),
+    features: Words = (),
 ) -> Library:
-    """Like `load`, for source text in "c", "c++" or "llvm"."""
-    return Library([Source.from_text(source, language)], flags, compiler, signature)
+    """Like `load`, for source text in "c", "c++", "rust" or "llvm"."""
+    return _library([from_text(source, language)], flags, compiler, signature, features)
+
+
+def _library(
+    inputs: Sequence[Input], flags: Words, compiler: PathName | None, signature: Words, features: Words
+) -> Library:
+    flags = shlex.split(flags) if isinstance(flags, str) else _listed(flags)
+    _open_libraries(flags)
+    options = Options(
+        cache.folder(),
+        tuple(flag for flag in flags if not flag.startswith(("-l", "-L"))),
+        compiler,
+        tuple(" ".join(_listed(features)).replace(",", " ").split()),
+    )
+    return Library(sources(inputs, options), _listed(signature))
+
+
+def _listed(words: Words) -> list[str]:
+    return [words] if isinstance(words, str) else list(map(str, words or ()))
 
 
 class Library(Namespace):
@@ -57,17 +77,11 @@ class Library(Namespace):
     It has one instance of each global variable.
     """
 
-    def __init__(
-        self,
-        sources: Sequence[Source],
-        flags: Iterable[str] | str,
-        compiler: PathName | None,
-        signature: Iterable[str] | str,
-    ) -> None:
-        flags = shlex.split(flags) if isinstance(flags, str) else list(map(str, flags))
-        _open_libraries(flags)
-        clang = Clang(compiler, [flag for flag in flags if not flag.startswith(("-l", "-L"))])
-        self._unit = Unit.build(sources, clang, [signature] if isinstance(signature, str) else list(signature))
+    def __init__(self, sources: Sequence[Source], prototypes: Sequence[str]) -> None:
+        self._unit = Unit.build(sources, prototypes)
+        for source in sources:
+            for path in source.libraries():
+                ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
         self._shared: dict[str, int] | None = None
         super().__init__(self._unit, self._link)
 

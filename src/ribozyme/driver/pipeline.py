@@ -18,9 +18,9 @@ from ..differentiate import Derivative, forward_mode, reverse_mode
 from ..emit import entries
 from ..emit.native import Code, assemble
 from ..errors import CompileError, NotDifferentiable
-from ..frontend.clang import Clang
+from ..frontend.base import Source
 from ..frontend.signature import Signature
-from ..frontend.sources import Source, translate
+from ..frontend.sources import translate
 from ..ir import F32, Float, Op
 from ..ir.trace import dump
 from ..llvm.syntax import Prototype
@@ -78,12 +78,12 @@ class Unit:
     catches: bool
 
     @staticmethod
-    def build(sources: Sequence[Source], clang: Clang, prototypes: Sequence[str]) -> Unit:
+    def build(sources: Sequence[Source], prototypes: Sequence[str]) -> Unit:
         def fingerprint() -> str:
-            return digest(*(source.fingerprint(clang) for source in sources), tuple(prototypes))
+            return digest(*(source.fingerprint() for source in sources), tuple(prototypes))
 
         def translated() -> Unit:
-            module, signatures = translate(sources, clang, prototypes)
+            module, signatures = translate(sources, prototypes)
             if fingerprint() != key:
                 raise CompileError("a source file changed while it was being compiled", "Load it again")
             text = library.normalise(module)

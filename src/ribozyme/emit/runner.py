@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable, Sequence
 
-from ..ir import I32, PTR, Builder, Function, Scalar, Value
+from ..ir import I32, PTR, Builder, Function, Scalar, Value, const
 from ..ir.nodes import symbol
 from ..llvm.syntax import quote
+from ..prepare.library import THREAD_LOCAL
 from .context import Context, Failure, fail
-from .support import build, release_heap
+from .support import Body, build, release_heap
 from .writer import ModuleWriter
 
 RUN, THREAD_KEY, UNDEFINED = "rz.run", "rz.thread_key", "rz.undefined"
@@ -52,8 +53,15 @@ def _stopper(failure: Failure, *details: str) -> Callable[..., None]:
     return body
 
 
+def _thread_local(b: Builder, name: Value) -> Value:
+    (address,) = b.call("dlsym", [const(PTR, 0), name], [PTR])
+    with b.guard(b.compare("eq", address, 0)):
+        _stopper(Failure.UNDEFINED, "text")(b, name)
+    return address
+
+
 # What compiled code gets in place of these symbols.
-STOPPERS: dict[str, tuple[Callable[..., None], Sequence[Scalar]]] = {
+STAND_INS: dict[str, tuple[Body, Sequence[Scalar]]] = {
     **dict.fromkeys(("abort", "_ZSt9terminatev"), (_stopper(Failure.ABORT), [])),
     **dict.fromkeys(("exit", "_exit", "_Exit", "quick_exit"), (_stopper(Failure.EXIT, "number"), [I32])),
     "__assert_fail": (_stopper(Failure.ASSERTION, "text", "file", "number"), [PTR, PTR, I32]),
@@ -62,10 +70,11 @@ STOPPERS: dict[str, tuple[Callable[..., None], Sequence[Scalar]]] = {
         [PTR, I32, PTR, PTR],
     ),
     UNDEFINED: (_stopper(Failure.UNDEFINED, "text"), [PTR]),
+    THREAD_LOCAL: (_thread_local, [PTR]),
 }
 
 
-def stopper_name(replaced: str) -> str:
+def stand_in(replaced: str) -> str:
     return f"rz.instead.{replaced}"
 
 
@@ -77,7 +86,7 @@ def _caught(b: Builder, context: Value, exception: Value) -> None:
 
 
 def runner() -> str:
-    functions: list[Function] = [build(stopper_name(name), *definition) for name, definition in STOPPERS.items()]
+    functions: list[Function] = [build(stand_in(name), *definition) for name, definition in STAND_INS.items()]
     functions += [build("rz.caught", _caught, [PTR, PTR]), build("rz.finish", release_heap, [PTR])]
     for function in functions:
         function.exported = True

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import ziglang
 
 from .. import host
 from ..errors import CompileError
+from .base import PathName, Source, argument, name_of, run
 
 _ZIG = Path(ziglang.__file__).parent
 
@@ -48,7 +48,7 @@ _LIBCXX_SETTINGS = [
 
 
 class Clang:
-    def __init__(self, compiler: str | os.PathLike[str] | None, flags: Sequence[str]) -> None:
+    def __init__(self, compiler: PathName | None, flags: Sequence[str]) -> None:
         self.flags, self.bundled = list(flags), compiler is None
         if compiler is None:
             self.command = [str(_ZIG / "zig"), "clang", f"--target={host.TRIPLE}", "-resource-dir", str(_ZIG / "lib")]
@@ -62,7 +62,7 @@ class Clang:
     def fingerprint(self, language: str, source: Path | bytes) -> bytes:
         """Everything that the IR depends on. Preprocessing takes in each header, wherever it is found today."""
         binary = os.stat(self.command[0])
-        version = b"" if self.bundled else _run([self.command[0], "--version"], b"", "the compiler")
+        version = b"" if self.bundled else run([self.command[0], "--version"], Path(self.command[0]))
         identity = repr((self.command, self.flags, language, binary.st_size, binary.st_mtime_ns, version))
         return identity.encode() + self._invoke(language, source, "-E")
 
@@ -76,19 +76,18 @@ class Clang:
         # A standard for the other language would be an error, and one list of flags serves every file.
         flags = [f for f in self.flags if not f.startswith("-std=") or ("++" in f) == (language == "c++")]
         command = [*self.command, "-x", language, *flags, *self.headers(language), *_UNOPTIMISED_IR, *action, "-o", "-"]
-        if isinstance(source, bytes):
-            return _run([*command, "-"], source, "the source")
-        return _run([*command, os.path.join(".", source) if str(source)[0] in "-@" else str(source)], b"", str(source))
+        return run([*command, argument(source)], source)
 
 
-def _run(command: list[str], stdin: bytes, subject: str) -> bytes:
-    try:
-        run = subprocess.run(command, input=stdin, capture_output=True)
-    except OSError as error:
-        raise CompileError(f"`{command[0]}` cannot be run: {error.strerror}") from None
-    if run.returncode:
-        raise CompileError(f"{subject} does not compile:\n{run.stderr.decode(errors='replace').strip()}")
-    return run.stdout
+class ClangFile(Source):
+    def __init__(self, clang: Clang, language: str, content: Path | bytes) -> None:
+        self.name, self.clang, self.language, self.content = name_of(content), clang, language, content
+
+    def fingerprint(self) -> bytes:
+        return self.clang.fingerprint(self.language, self.content)
+
+    def ir(self) -> bytes:
+        return self.clang.bitcode(self.language, self.content)
 
 
 def _missing_headers(language: str) -> list[str]:

@@ -2,77 +2,101 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import CompileError
 from ..llvm import binding
 from ..llvm.text import ModuleText
-from .clang import Clang
+from . import rust
+from .base import Options, PathName, Source, name_of, read
+from .clang import Clang, ClangFile
 from .debuginfo import signatures
 from .signature import Signature
 
-_SUFFIXES = {".c": "c", ".ll": "llvm", ".bc": "llvm"} | dict.fromkeys((".cpp", ".cc", ".cxx", ".c++"), "c++")
-_LANGUAGES = {"c": "c", "c++": "c++", "cpp": "c++", "llvm": "llvm"}
+Input = tuple[str, Path | bytes]  # a language, and a file or text in it
+
+_SUFFIXES = {".c": "c", ".rs": "rust", ".ll": "llvm", ".bc": "llvm"}
+_SUFFIXES |= dict.fromkeys((".cpp", ".cc", ".cxx", ".c++"), "c++")
+_PROJECTS = {"Cargo.toml": "cargo"}
+_LANGUAGES = {"c": "c", "c++": "c++", "cpp": "c++", "rust": "rust", "rs": "rust", "llvm": "llvm"}
+_RUST = {"rust", "cargo"}
 
 
-@dataclass(frozen=True)
-class Source:
-    language: str
-    content: Path | bytes
-
-    @staticmethod
-    def from_path(given: str | os.PathLike[str]) -> "Source":
-        if not isinstance(given, str | os.PathLike):
-            raise CompileError(f"a path was expected, not {given!r}", "Give several files as separate arguments")
-        path = Path(given).expanduser()
-        if not os.path.isfile(path):
-            raise CompileError(f"{path} " + ("is not a file" if os.path.exists(path) else "does not exist"))
-        if path.suffix.lower() not in _SUFFIXES:
-            raise CompileError(f"the language of {path} is not supported", f"Use one of {' '.join(_SUFFIXES)}")
-        # By clang's convention `.C` is C++.
-        return Source("c++" if path.suffix == ".C" else _SUFFIXES[path.suffix.lower()], path)
-
-    @staticmethod
-    def from_text(text: str, language: str) -> "Source":
-        if not isinstance(text, str):
-            raise CompileError(f"source text was expected, not {text!r}", "Give a file to `load`")
-        if str(language).lower() not in _LANGUAGES:
-            raise CompileError(f"the language {language!r} is not supported", "Use 'c', 'c++' or 'llvm'")
-        return Source(_LANGUAGES[language.lower()], text.encode())
-
-    @property
-    def name(self) -> str:
-        return "the source" if isinstance(self.content, bytes) else str(self.content)
-
-    def fingerprint(self, clang: Clang) -> bytes:
-        return self._read() if self.language == "llvm" else clang.fingerprint(self.language, self.content)
-
-    def ir(self, clang: Clang) -> bytes:
-        return self._read() if self.language == "llvm" else clang.bitcode(self.language, self.content)
-
-    def _read(self) -> bytes:
-        try:
-            return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
-        except OSError as error:
-            raise CompileError(f"{self.name} cannot be read: {error.strerror}") from None
+def from_path(given: PathName) -> Input:
+    if not isinstance(given, str | os.PathLike):
+        raise CompileError(f"a path was expected, not {given!r}", "Give several files as separate arguments")
+    path = Path(given).expanduser()
+    if os.path.isdir(path):
+        if not (found := [path / name for name in _PROJECTS if os.path.isfile(path / name)]):
+            raise CompileError(f"{path} is not a file, and holds no {' or '.join(_PROJECTS)}")
+        path = found[0]
+    if not os.path.isfile(path):
+        raise CompileError(f"{path} " + ("is not a file" if os.path.exists(path) else "does not exist"))
+    # By clang's convention `.C` is C++.
+    language = "c++" if path.suffix == ".C" else _PROJECTS.get(path.name) or _SUFFIXES.get(path.suffix.lower())
+    if not language:
+        choices = " ".join([*_SUFFIXES, *_PROJECTS])
+        raise CompileError(f"the language of {path} is not supported", f"Use one of {choices}")
+    return language, path
 
 
-def translate(
-    sources: Sequence[Source], clang: Clang, prototypes: Sequence[str]
-) -> tuple[ModuleText, dict[str, Signature | None]]:
+def from_text(text: str, language: str) -> Input:
+    if not isinstance(text, str):
+        raise CompileError(f"source text was expected, not {text!r}", "Give a file to `load`")
+    if str(language).lower() not in _LANGUAGES:
+        raise CompileError(f"the language {language!r} is not supported", "Use 'c', 'c++', 'rust' or 'llvm'")
+    return _LANGUAGES[language.lower()], text.encode()
+
+
+class IRFile(Source):
+    def __init__(self, content: Path | bytes, options: Options) -> None:
+        self.name, self.content, self.options = name_of(content), content, options
+
+    def ir(self) -> bytes:
+        return read(self.content)
+
+    def libraries(self) -> list[Path]:
+        return rust.Rustc(self.options.compiler).standard_library() if b"rustc version " in self.ir() else []
+
+
+def sources(inputs: Sequence[Input], options: Options) -> list[Source]:
+    """Gives each input its front end, and each front end its share of the options."""
+    languages = {language for language, _ in inputs} - {"llvm"}
+    if options.features and not languages & _RUST:
+        raise CompileError("`features` are for Rust", "Give macros to C and C++ with `-D` flags")
+    for_rust = for_clang = options
+    if languages - _RUST:
+        rustc_flags, others = rust.split_flags(options.flags) if languages & _RUST else ((), options.flags)
+        for_rust = replace(options, flags=tuple(rustc_flags), compiler=None)
+        for_clang = replace(options, flags=tuple(others))
+
+    def source(language: str, content: Path | bytes) -> Source:
+        match language, content:
+            case "cargo", Path() as manifest:
+                return rust.CargoProject(manifest, for_rust)
+            case "rust", _:
+                return rust.RustFile(content, for_rust)
+            case "llvm", _:
+                return IRFile(content, for_rust)
+        return ClangFile(Clang(for_clang.compiler, for_clang.flags), language, content)
+
+    return [source(*given) for given in inputs]
+
+
+def translate(sources: Sequence[Source], prototypes: Sequence[str]) -> tuple[ModuleText, dict[str, Signature | None]]:
     """One module for all the sources, and the signatures of its functions. `prototypes` are C, and overrule the IR."""
-    module = _link(sources, clang)
+    module = _link(sources)
     found = signatures(module)
     for prototype in prototypes:
         # Only a definition has debug info with the names of its parameters.
         text = "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n" + prototype.rstrip("; \n") + " {}"
-        for symbol, signature in signatures(_link([Source.from_text(text, "c")], Clang(None, []))).items():
+        for symbol, signature in signatures(_link([ClangFile(Clang(None, []), "c", text.encode())])).items():
             if symbol not in found or not signature:
                 raise CompileError(f"a signature was given for `{symbol}`, which the IR does not define")
             found[symbol] = replace(signature, location=None)
     return module, found
 
 
-def _link(sources: Sequence[Source], clang: Clang) -> ModuleText:
-    return ModuleText(str(binding.link([(source.name, source.ir(clang)) for source in sources])))
+def _link(sources: Sequence[Source]) -> ModuleText:
+    return ModuleText(str(binding.link([(source.name, source.ir()) for source in sources])))

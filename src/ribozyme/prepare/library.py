@@ -8,13 +8,14 @@ import re
 from functools import cached_property
 
 from ..llvm import binding
+from ..llvm.syntax import quote, unquote
 from ..llvm.text import NAME, Entity, ModuleText, rename
 from .protect import protect
 
-ADDRESSES, CONSTRUCTORS = "rz.addresses", "rz.constructors"
+ADDRESSES, CONSTRUCTORS, THREAD_LOCAL = "rz.addresses", "rz.constructors", "rz.thread_local"
 _UNWANTED_ATTRIBUTES = re.compile(
     r' (?:optnone|noinline|optsize|minsize|ssp\w*|"(?:target-cpu|target-features|tune-cpu|min-legal-vector-width'
-    r'|frame-pointer|denormal-fp-math[-\w]*|[-\w]+-fp-math|prefer-vector-width)"="[^"]*")(?= )'
+    r'|frame-pointer|probe-stack|denormal-fp-math[-\w]*|[-\w]+-fp-math|prefer-vector-width)"="[^"]*")(?= )'
 )
 _COMDAT = re.compile(rf",? comdat(?:\(\${NAME}\))?(?=[ ,]|$)")
 _HINTS = re.compile(r"^ +#dbg_.*\n|, !callees !\d+", re.MULTILINE)
@@ -27,6 +28,7 @@ _PERSONALITY = re.compile(rf" personality ptr @({NAME})")
 def normalise(module: ModuleText) -> str:
     """Returns the text that every later module of this library is cut from."""
     protect(module)
+    _import_thread_locals(module)
     _emulate_thread_locals(module)
     for name, line in module.tables.items():
         if name[0] == "#":
@@ -63,6 +65,21 @@ def _tidy(entity: Entity) -> Entity:
         )
     initialiser, quote, rest = heading.rpartition('"') if ' c"' in heading else ("", "", heading)
     return Entity(entity.name, initialiser + quote + _COMDAT.sub("", rest))
+
+
+def _import_thread_locals(module: ModuleText) -> None:
+    """One that a shared library defines is looked up by name, which gives its address on the calling thread."""
+    for variable in [e for e in module.entities.values() if not e.defined and " thread_local" in e.heading]:
+        name, spelt = variable.name, unquote(variable.name) + "\0"
+        label = f"rz.name.{len(module.entities)}"
+        use = re.compile(rf"@llvm\.threadlocal\.address\.p0\(ptr [^@\n]*@{re.escape(name)}\)")
+        for user in [e for e in module.entities.values() if name in e.text]:
+            module.entities[user.name] = Entity(user.name, use.sub(f"@{THREAD_LOCAL}(ptr @{label})", user.text))
+        for entity in (
+            Entity(label, f"@{label} = private unnamed_addr constant [{len(spelt.encode())} x i8] c{quote(spelt)}"),
+            Entity(THREAD_LOCAL, f"declare ptr @{THREAD_LOCAL}(ptr) nounwind willreturn memory(none)"),
+        ):
+            module.entities[entity.name] = entity
 
 
 def _emulate_thread_locals(module: ModuleText) -> None:

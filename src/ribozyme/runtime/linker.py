@@ -42,7 +42,7 @@ def _load(code: Code, imports: Mapping[str, int]) -> dict[str, int]:
 
 @cache
 def _runner() -> dict[str, int]:
-    exports = [runner.RUN, *map(runner.stopper_name, runner.STOPPERS)]
+    exports = [runner.RUN, *map(runner.stand_in, runner.STAND_INS)]
     host.process().pthread_key_create(ctypes.byref(_thread_key), None)
     code = cached("runner", lambda: generate(runner.runner(), exports))
     return _load(code, {runner.THREAD_KEY: ctypes.addressof(_thread_key)})
@@ -58,7 +58,7 @@ def run() -> Callable[[int, int], int]:
 def link(code: Code, shared: Mapping[str, int]) -> dict[str, int]:
     """Returns the addresses of the exports. A function that exists nowhere is an error only if it is called."""
     with compiling():
-        known = {name: _runner()[runner.stopper_name(name)] for name in runner.STOPPERS} | dict(shared)
+        known = {name: _runner()[runner.stand_in(name)] for name in runner.STAND_INS} | dict(shared)
         imports = {name: known[name] for name in (*code.functions, *code.variables) if name in known}
         for name in code.variables:
             if name not in known and not host.provides(name):

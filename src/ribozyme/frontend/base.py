@@ -1,0 +1,76 @@
+"""What every front end offers, and how it runs its compiler."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import CompileError
+
+PathName = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The user's, as `load` describes them, and a folder where a build tool may keep its work."""
+
+    cache: Path
+    flags: tuple[str, ...] = ()
+    compiler: PathName | None = None
+    features: tuple[str, ...] = ()
+
+
+class Source:
+    """One input of a library: a file, text, or a project."""
+
+    name: str
+
+    def fingerprint(self) -> bytes:
+        """Stands for everything that the IR depends on."""
+        return self.ir()
+
+    def ir(self) -> bytes:
+        """Text or bitcode."""
+        raise NotImplementedError
+
+    def libraries(self) -> list[Path]:
+        """The shared libraries that the IR needs at run time, besides those of C and C++."""
+        return []
+
+
+def name_of(content: Path | bytes) -> str:
+    return "the source" if isinstance(content, bytes) else str(content)
+
+
+def argument(content: Path | bytes) -> str:
+    """How a command names a file, which must not look like a flag, or its standard input."""
+    if isinstance(content, bytes):
+        return "-"
+    return os.path.join(".", content) if str(content)[0] in "-@" else str(content)
+
+
+def read(content: Path | bytes) -> bytes:
+    try:
+        return content if isinstance(content, bytes) else content.read_bytes()
+    except OSError as error:
+        raise CompileError(f"{content!s} cannot be read: {error.strerror}") from None
+
+
+def run(
+    command: Sequence[str],
+    content: Path | bytes,
+    folder: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> bytes:
+    """The output of a command that compiles `content`."""
+    stdin = content if isinstance(content, bytes) else b""
+    try:
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, cwd=folder, env={**os.environ, **(environment or {})}
+        )
+    except OSError as error:
+        raise CompileError(f"`{command[0]}` cannot be run: {error.strerror}") from None
+    if done.returncode:
+        raise CompileError(f"{name_of(content)} does not compile:\n{done.stderr.decode(errors='replace').strip()}")
+    return done.stdout
