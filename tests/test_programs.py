@@ -11,7 +11,7 @@ from ribozyme.frontend.clang import Clang
 
 FOLDER = Path(__file__).parent / "programs"
 REFUSED = {
-    "event_containers.cpp": "no body and no rule",
+    "event_containers.cpp": "an atomic operation",
     "generic_byte_swap.c": "bits of an active float",
     "variadic_mixture.c": "variable number of arguments",
 }

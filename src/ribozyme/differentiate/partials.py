@@ -7,69 +7,11 @@ A rule takes the result `y` and the arguments, and gives one entry for each argu
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from math import log, pi, sqrt
 
-from ..ir import Builder, Float, Operand, Value, const
+from ..ir.terms import Term
 
-
-@dataclass(frozen=True)
-class Term:
-    """A value whose operators build IR."""
-
-    b: Builder
-    value: Value
-
-    def __call__(self, opcode: str, *others: Term | float) -> Term:
-        return self._apply(opcode, self, *others)
-
-    def _apply(self, opcode: str, *args: Term | float) -> Term:
-        return Term(self.b, self.b.op(opcode, *map(_operand, args)))
-
-    def __neg__(self) -> Term:
-        return self("fneg")
-
-    def __add__(self, other: Term | float) -> Term:
-        return self("fadd" if isinstance(self.value.type, Float) else "add", other)
-
-    def __sub__(self, other: Term | float) -> Term:
-        return self("fsub" if isinstance(self.value.type, Float) else "sub", other)
-
-    def __rsub__(self, other: float) -> Term:
-        return self._apply("fsub", other, self)
-
-    def __mul__(self, other: Term | float) -> Term:
-        return self("fmul", other)
-
-    def __truediv__(self, other: Term | float) -> Term:
-        return self("fdiv", other)
-
-    def __rtruediv__(self, other: float) -> Term:
-        return self._apply("fdiv", other, self)
-
-    def __or__(self, other: Term) -> Term:
-        return self("or", other)
-
-    def __invert__(self) -> Term:
-        return Term(self.b, self.b.invert(self.value))
-
-    def test(self, predicate: str, other: Term | float) -> Term:
-        return Term(self.b, self.b.compare(predicate, self.value, _operand(other)))
-
-    def unless(self, condition: Term) -> Term:
-        """This term, or zero where the condition holds."""
-        return Term(self.b, self.b.select(condition.value, 0, self.value))
-
-    def like(self, other: Term | float) -> Term:
-        """An integer or a number, as a float of this term's type."""
-        if isinstance(other, Term):
-            return Term(self.b, self.b.cast("sitofp", other.value, self.value.type))
-        return Term(self.b, const(self.value.type, other))
-
-
-def _operand(term: Term | float) -> Operand:
-    return term.value if isinstance(term, Term) else term
-
+__all__ = ["PARTIALS", "Term"]
 
 Partial = Term | float | None
 

@@ -5,6 +5,7 @@ from collections import Counter
 from ..ir import Scalar
 from ..llvm import binding
 from ..llvm.text import Entity, ModuleText
+from .barriers import remove_barriers
 from .entry import ENTRY
 
 # Each copy of a function is analysed on its own, so inlining buys precision as well as speed. Sizes are in lines.
@@ -12,6 +13,7 @@ _ALWAYS_INLINED, _GROWTH_PER_FUNCTION, _LARGEST_FUNCTION = 60, 3000, 12_000
 
 
 def optimise(module: ModuleText) -> ModuleText:
+    remove_barriers(module)
     whole = binding.parse(binding.header() + module.text())
     # A load that is carried from one trip to the next, or a peeled loop, could only be taped and not done again.
     with binding.options(

@@ -11,9 +11,13 @@ from ..ir.opcodes import ARITHMETIC, CASTS, INTEGER_EXTREMA, MATHS
 from ..ir.types import Struct
 from ..llvm.syntax import Prototype, Typed
 from ..prepare.protect import HIDDEN
+from . import lanes
 from .complex import expand_complex
+from .containers import CONTAINERS
 from .memory import MEMORY
 from .operands import scalars
+from .sorting import SORTING, Through
+from .x86 import expand_x86
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,7 @@ class Call:
     args: list[list[Value]]
     abi: Prototype
     strings: Sequence[str]  # its metadata arguments
-    through: Callable[[Value, list[list[Value]], Prototype], list[Value]]  # reads a call of a function pointer
+    through: Through  # reads a call of a function pointer
 
 
 _SYNONYMS = {
@@ -59,6 +63,8 @@ def expand(b: Builder, call: Call) -> list[Value] | None:
     """The results of a call to a function that has no body, or `None` if it stays a call."""
     if call.name.startswith(HIDDEN):
         return [b.compare(call.name.split(".")[2], x, y) for x, y in zip(*call.args)]
+    if call.name.startswith("llvm.x86."):
+        return expand_x86(b, call.name, call.args, call.abi)
     if call.name.startswith("llvm."):
         return _intrinsic(b, _TYPE_SUFFIXES.sub("", call.name[5:]), call)
     if (found := expand_complex(b, call.name, [part for arg in call.args for part in arg], call.abi)) is not None:
@@ -68,6 +74,10 @@ def expand(b: Builder, call: Call) -> list[Value] | None:
         return None
     if call.name in MEMORY:
         return MEMORY[call.name](b, *args)
+    if call.name in CONTAINERS:
+        return CONTAINERS[call.name](b, *args)
+    if call.name in SORTING:
+        return SORTING[call.name](b, call.through, *args)
     if not any(arg.type not in (PTR, I32, I64) for arg in args):
         return None
     for name in (call.name, re.sub(r"[fl](?=$|_r$)", "", call.name)):
@@ -107,44 +117,42 @@ def _intrinsic(b: Builder, name: str, call: Call) -> list[Value] | None:
     if name.startswith(("memcpy", "memmove", "memset")) and name.split(".")[0] in MEMORY:
         MEMORY[name.split(".")[0]](b, *(arg[0] for arg in args[:3]))
         return []
-    if name.startswith(("vector.", "masked.")):
+    if name.startswith(("vector.", "masked.", "experimental.vector.")):
         return _across_lanes(b, name, args)
     if name == "ptrmask":
         address = b.as_integer(args[0][0])
         return [b.offset(args[0][0], b.sub(b.op("and", address, args[1][0]), address))]
 
     count = max(map(len, args), default=0)
-    lanes = [[arg[i % len(arg)] for arg in args] for i in range(count)]
+    columns = [[arg[i % len(arg)] for arg in args] for i in range(count)]
     if name in _OPERATIONS:
-        return [b.op(_OPERATIONS[name], *lane) for lane in lanes]
+        return [b.op(_OPERATIONS[name], *lane) for lane in columns]
     if name in _COMPOSITES:
-        results = [_COMPOSITES[name](b, *lane) for lane in lanes]
+        results = [_COMPOSITES[name](b, *lane) for lane in columns]
     elif _NO_FLOAT_RESULT.fullmatch(name):
-        results = [pure_call(b, re.sub(r"\.v\d+", ".", call.name), lane, types[::count]) for lane in lanes]
+        results = [pure_call(b, re.sub(r"\.v\d+", ".", call.name), lane, types[::count]) for lane in columns]
     else:
         return None
     return [value for field in zip(*results) for value in field]
 
 
 def _across_lanes(b: Builder, name: str, args: list[list[Value]]) -> list[Value] | None:
-    def address(pointers: list[Value], lane: int, type: Scalar) -> Value:
-        return b.offset(pointers[0], lane * type.size) if name[7:] in ("load", "store") else pointers[lane]
+    def addresses(pointers: list[Value], mask: list[Value], type: Scalar) -> list[Value]:
+        if name.endswith(("expandload", "compressstore")):
+            return lanes.packed(b, pointers[0], type, mask)
+        return lanes.consecutive(b, pointers[0], type, len(mask)) if name.endswith(("load", "store")) else pointers
 
     if name.startswith("vector.reduce."):
         operation = name.removeprefix("vector.reduce.")
         return [reduce(lambda x, y: b.op(_SYNONYMS.get(operation, operation), x, y), [x for arg in args for x in arg])]
     if name == "vector.reverse":
         return args[0][::-1]
-    if name in ("masked.load", "masked.gather"):
-        return [
-            b.branch(on, lambda: [b.load(other.type, address(args[0], i, other.type), align=1)], lambda: [other])[0]  # noqa: B023
-            for i, (on, other) in enumerate(zip(args[-2], args[-1]))
-        ]
-    if name in ("masked.store", "masked.scatter"):
-        for i, (on, value) in enumerate(zip(args[-1], args[0])):
-            with b.when(on):
-                b.store(address(args[1], i, value.type), value, align=1)
-        return []
+    if name == "experimental.vector.compress":
+        return lanes.compress_lanes(b, *args)
+    if name in ("masked.load", "masked.gather", "masked.expandload"):
+        return lanes.load_where(b, addresses(args[0], args[-2], args[-1][0].type), args[-2], args[-1])
+    if name in ("masked.store", "masked.scatter", "masked.compressstore"):
+        return lanes.store_where(b, addresses(args[1], args[-1], args[0][0].type), args[-1], args[0])
     return None
 
 
