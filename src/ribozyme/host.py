@@ -38,6 +38,12 @@ def provides(symbol: str) -> bool:
     return True
 
 
+def library_holding(address: int) -> str:
+    """The real path of the shared library at an address, or nothing."""
+    found = (ctypes.c_char_p * 4)()
+    return os.path.realpath(os.fsdecode(found[0] or "")) if process().dladdr(ctypes.c_void_p(address), found) else ""
+
+
 def libc_version() -> str:
     return os.confstr("CS_GNU_LIBC_VERSION") or ""
 

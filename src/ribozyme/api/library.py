@@ -10,12 +10,13 @@ from pathlib import Path
 
 from ..driver import cache
 from ..driver.pipeline import Compiled, Unit, compiling
+from ..emit.native import Code
 from ..errors import CompileError
 from ..frontend.base import Options, PathName, Source
 from ..frontend.sources import Input, from_path, from_text, sources
 from ..llvm.syntax import unquote
 from ..prepare.library import ADDRESSES, CONSTRUCTORS
-from ..runtime import linker
+from ..runtime import languages, linker
 from ..runtime.workspace import Workspace
 from .function import Loaded
 from .namespace import Namespace
@@ -79,9 +80,7 @@ class Library(Namespace):
 
     def __init__(self, sources: Sequence[Source], prototypes: Sequence[str]) -> None:
         self._unit = Unit.build(sources, prototypes)
-        for source in sources:
-            for path in source.libraries():
-                ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
+        self._runtimes = [runtime for source in sources if (runtime := source.runtime())]
         self._shared: dict[str, int] | None = None
         super().__init__(self._unit, self._link)
 
@@ -89,18 +88,20 @@ class Library(Namespace):
         with compiling():
             if self._shared is None:
                 self._shared = self._start()
-            return Loaded(compiled, linker.link(compiled.code, self._shared))
+            return Loaded(compiled, self._load(compiled.code, self._shared))
+
+    def _load(self, code: Code, shared: dict[str, int]) -> dict[str, int]:
+        stand_ins = [pair for runtime in self._runtimes for pair in languages.start(runtime).items()]
+        replaced = {name: address for name in code.functions for part, address in stand_ins if part in name}
+        return linker.link(code, replaced | shared)
 
     def _start(self) -> dict[str, int]:
         """Loads the variables, runs their constructors, and returns the addresses that all other code imports."""
         unit = self._unit
         if not unit.shared and not unit.constructors:
             return {}
-        tables = linker.link(unit.core(), {})
-        workspace = Workspace.acquire()
-        for constructor in (ctypes.c_size_t * unit.constructors).from_address(tables[CONSTRUCTORS]):
-            workspace.run(constructor)
-        workspace.release()
+        tables = self._load(unit.core(), {})
+        Workspace.run_all((ctypes.c_size_t * unit.constructors).from_address(tables[CONSTRUCTORS]))
         return dict(
             zip(map(unquote, unit.shared), (ctypes.c_size_t * len(unit.shared)).from_address(tables[ADDRESSES]))
         )

@@ -24,7 +24,7 @@ from ..frontend.sources import translate
 from ..ir import F32, Float, Op
 from ..ir.trace import dump
 from ..llvm.syntax import Prototype
-from ..prepare import library
+from ..prepare import library, places
 from ..prepare.entry import ENTRY, Frame, frame
 from ..prepare.optimise import optimise
 from ..structure import structure_program
@@ -108,6 +108,19 @@ class Unit:
             tables = [library.ADDRESSES, library.CONSTRUCTORS]
             return cached((self.key, "core"), lambda: assemble(self._library.core(), [], (), tables))
 
+    def support(self) -> Code:
+        """The whole of a language's support code, which exports the names that begin with `rz.`."""
+
+        def assembled() -> Code:
+            module = self._library.module
+            exports = [
+                name for name, e in module.entities.items() if name.startswith("rz.") and e.is_function and e.defined
+            ]
+            return assemble(module, [], (), exports, marked=True)
+
+        with compiling():
+            return cached((self.key, "support"), assembled)
+
     def compile(self, frame: Frame, request: Request) -> Compiled:
         with compiling():
             return cached((self.key, frame.symbol, request), lambda: self._compile(frame, request))
@@ -147,14 +160,14 @@ class Unit:
         )
         seed = next(outputs) if request.mode in (Mode.GRADIENT, Mode.VALUE_AND_GRADIENT) else None
         functions = [*derivative.forward, *derivative.backward, *entries.derivative_entries(derivative, seed)]
-        code = assemble(memory.program.module, functions, self.shared, guarded=guarded)
+        code = assemble(memory.program.module, functions, self.shared, guarded=guarded, marked=True)
         return Compiled(code, written, shadowed, keyed, tagged, derivative.statics_size, only_steer, single, guarded)
 
     def _analyse(self, frame: Frame, areas: Areas) -> Memory:
         shared = {*areas.request.foreign, *(name for group in areas.request.overlaps for name in group)}
         distinct = [name for name, area in areas.areas.items() if name not in shared and not area.untyped]
         distinct = [name for name in distinct if not any(field.target == name for field in areas.areas[name].fields)]
-        module = optimise(self._library.extract(frame.entry(distinct)))
+        module = places.mark(optimise(self._library.extract(frame.entry(distinct))))
         dump("prepared.ll", module.text)
         return Memory(structure_program(module, ENTRY, self._library.address_taken), areas.boundary())
 

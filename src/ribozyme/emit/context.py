@@ -2,7 +2,7 @@
 
 import ctypes
 from enum import IntEnum, auto
-from typing import Any
+from typing import Any, ClassVar
 
 from .. import host
 from ..ir import I32, I64, PTR, Builder, Operand, Scalar, Value, const
@@ -12,14 +12,18 @@ class Failure(IntEnum):
     ABORT = 1
     ASSERTION = auto()  # `text` is the condition, at `file` and `number`
     EXIT = auto()  # `number` is the status
-    EXCEPTION = auto()  # `text` is its mangled type
+    EXCEPTION = auto()  # `text` is its mangled type, and `message` what it says
     UNDEFINED = auto()  # `text` is the function that was called
     REFUSED = auto()  # `number` picks one of the module's refusals
     MEMORY = auto()
+    TERMINATE = auto()
+    PURE_VIRTUAL = auto()
+    FOREIGN = auto()  # `text` is an exception that C++ did not throw
+    PANIC = auto()  # with a `message`, at line `number` of the `length` bytes of `file`
 
 
 class Context(ctypes.Structure):
-    _fields_ = [
+    _fields_: ClassVar[list[Any]] = [
         (name, ctypes.c_int64)
         for name in (
             *("tape", "tape_end", "arena", "arena_end"),  # the next free byte of each, and its limit
@@ -32,9 +36,10 @@ class Context(ctypes.Structure):
                 "ranges",
                 "range_count",
             ),  # keyed shadows, and the (start, size, shadow) of each that Python owns
-            *("failure", "text", "file", "number"),
+            *("failure", "text", "file", "length", "number"),
+            *("user_file", "user_line"),  # of the last call that never returns
         )
-    ] + [("jump", ctypes.c_int64 * (host.JUMP_BUFFER_BYTES // 8))]
+    ] + [("jump", ctypes.c_int64 * (host.JUMP_BUFFER_BYTES // 8)), ("message", ctypes.c_char * 4096)]
 
 
 def field(b: Builder, name: str, context: Value | None = None) -> Value:

@@ -10,6 +10,7 @@ from ..ir.trace import checked, dump
 from ..llvm import binding
 from ..llvm.syntax import unquote
 from ..llvm.text import Entity, ModuleText
+from ..prepare import places
 from ..prepare.protect import reveal
 from .lower import Lowering
 from .writer import ModuleWriter
@@ -32,12 +33,16 @@ def assemble(
     shared: Collection[str],
     exports: Sequence[str] = (),
     guarded: bool = True,
+    marked: bool = False,
 ) -> Code:
-    """Joins our functions to the text that passed through. `shared` are the symbols that the library's core defines."""
+    """Joins our functions to the text that passed through. `shared` are the symbols that the library's core defines.
+
+    Unless the text is `marked` already, the places where it may fail are marked once it has been inlined.
+    """
+    unmarked = not marked and any("unreachable" in entity.text for entity in module.entities.values())
 
     def settle(entity: Entity) -> Entity:
-        if entity.is_function and entity.defined:
-            entity = Entity(entity.name, _DEBUG_LOCATION.sub("", entity.text))
+        entity = entity if unmarked else _without_lines(entity)
         if not entity.defined or entity.name in exports or "available_externally" in entity.linkage:
             return reveal(entity)
         return entity.with_linkage("available_externally" if entity.name in shared else "internal")
@@ -45,14 +50,23 @@ def assemble(
     lowering = Lowering(guarded)
     lowered = [checked(function, "lower") for function in lowering.run(list(functions))]
     text = module.text(map(settle, module.entities.values())) + ModuleWriter(module.entities).write(lowered)
-    return generate(text, [*exports, *(f.name for f in functions if f.exported)], lowering.refusals)
+    return generate(text, [*exports, *(f.name for f in functions if f.exported)], lowering.refusals, unmarked)
 
 
-def generate(text: str, exports: Sequence[str], refusals: Sequence[NotDifferentiable] = ()) -> Code:
+def _without_lines(entity: Entity) -> Entity:
+    return Entity(entity.name, _DEBUG_LOCATION.sub("", entity.text)) if entity.is_function else entity
+
+
+def generate(
+    text: str, exports: Sequence[str], refusals: Sequence[NotDifferentiable] = (), unmarked: bool = False
+) -> Code:
     dump("emitted.ll", lambda: text)
     whole = binding.parse(binding.header() + text)
     binding.run_passes(whole, "global_dead_code_eliminate")
     binding.optimise_fully(whole)
+    if unmarked:
+        module = places.mark(ModuleText(str(whole)))
+        whole = binding.parse(binding.header() + module.text(map(_without_lines, module.entities.values())))
     dump("optimised.ll", lambda: str(whole))
 
     def imports(symbols: Sequence[binding.Module]) -> tuple[str, ...]:

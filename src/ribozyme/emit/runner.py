@@ -3,74 +3,160 @@
 import os
 from collections.abc import Callable, Sequence
 
-from ..ir import I32, PTR, Builder, Function, Scalar, Value, const
+from ..ir import I1, I8, I32, I64, PTR, Builder, Function, Scalar, Value, const
 from ..ir.nodes import symbol
 from ..llvm.syntax import quote
-from ..prepare.library import THREAD_LOCAL
-from .context import Context, Failure, fail
+from ..prepare.library import AT_EXIT, THREAD_LOCAL, UNCAUGHT
+from ..prepare.places import AT
+from .context import Context, Failure, fail, field, write
 from .support import Body, build, release_heap
 from .writer import ModuleWriter
 
 RUN, THREAD_KEY, UNDEFINED = "rz.run", "rz.thread_key", "rz.undefined"
+_CXX_EXCEPTION = int.from_bytes(b"GNUCC++")  # how the class of an exception begins
 
 # Our IR has no way to catch an exception, nor to return twice.
 _RUN = f"""
 @{THREAD_KEY} = external global i32
+@_ZTISt9exception = external constant ptr
+@_ZTIPKc = external constant ptr
 declare i32 @pthread_setspecific(i32, ptr)
 declare i32 @_setjmp(ptr) returns_twice
 declare i32 @__gxx_personality_v0(...)
+declare i32 @_Unwind_RaiseException(ptr)
+declare void @__cxa_rethrow()
 
-define i64 @{RUN}(ptr %function, ptr %context) personality ptr @__gxx_personality_v0 {{
+define i64 @{RUN}(ptr %function, ptr %argument, ptr %context) {{
   %key = load i32, ptr @{THREAD_KEY}
+  %outer = call ptr @pthread_getspecific(i32 %key)
   call i32 @pthread_setspecific(i32 %key, ptr %context)
+  %exceptions = call ptr @__cxa_get_globals()
+  %before = load {{ ptr, i32 }}, ptr %exceptions
   %jump = getelementptr i8, ptr %context, i64 {Context.jump.offset}
+  call void @rz.begin(ptr %context)
   %again = call i32 @_setjmp(ptr %jump) returns_twice
   %first = icmp eq i32 %again, 0
-  br i1 %first, label %call, label %done
+  br i1 %first, label %call, label %failed
 call:
-  invoke void %function(ptr %context) to label %done unwind label %caught
-caught:
-  %pad = landingpad {{ ptr, i32 }} catch ptr null
-  %exception = extractvalue {{ ptr, i32 }} %pad, 0
-  call void @rz.caught(ptr %context, ptr %exception)
-  unreachable
+  call void @rz.catch(ptr %function, ptr %argument, ptr %context)
+  br label %done
+failed:
+  %handled = extractvalue {{ ptr, i32 }} %before, 0
+  call void @rz.leave_handlers(ptr %context, ptr %exceptions, ptr %handled)
+  store {{ ptr, i32 }} %before, ptr %exceptions
+  br label %done
 done:
   call void @rz.finish(ptr %context)
+  call i32 @pthread_setspecific(i32 %key, ptr %outer)
   %at = getelementptr i8, ptr %context, i64 {Context.failure.offset}
   %failure = load i64, ptr %at
   ret i64 %failure
 }}
+
+define internal void @rz.catch(ptr %function, ptr %argument, ptr %context) personality ptr @__gxx_personality_v0 {{
+  invoke void %function(ptr %argument) to label %done unwind label %caught
+caught:
+  %pad = landingpad {{ ptr, i32 }} catch ptr @_ZTISt9exception catch ptr @_ZTIPKc catch ptr null
+  %exception = extractvalue {{ ptr, i32 }} %pad, 0
+  %clause = extractvalue {{ ptr, i32 }} %pad, 1
+  %standard = call i32 @llvm.eh.typeid.for.p0(ptr @_ZTISt9exception)
+  %string = call i32 @llvm.eh.typeid.for.p0(ptr @_ZTIPKc)
+  %is_standard = icmp eq i32 %clause, %standard
+  %is_string = icmp eq i32 %clause, %string
+  call void @rz.caught(ptr %context, ptr %exception, i1 %is_standard, i1 %is_string)
+  unreachable
+done:
+  ret void
+}}
+
+define internal ptr @rz.what(ptr %object) {{
+  %table = load ptr, ptr %object
+  %slot = getelementptr ptr, ptr %table, i64 2
+  %what = load ptr, ptr %slot
+  %message = call ptr %what(ptr %object)
+  ret ptr %message
+}}
 """
 
 
-def _stopper(failure: Failure, *details: str) -> Callable[..., None]:
-    def body(b: Builder, *args: Value) -> None:
-        (context,) = b.call("pthread_getspecific", [b.load(I32, symbol(THREAD_KEY))], [PTR])
-        with b.guard(b.compare("eq", context, 0)):  # on a thread that the user's code started
-            b.call("abort", [])
-        fail(b, failure, context, **dict(zip(details, args)))
+def _current(b: Builder) -> Value:
+    """The context, which is null on a thread that the user's code started."""
+    return b.call("pthread_getspecific", [b.load(I32, symbol(THREAD_KEY))], [PTR])[0]
 
-    return body
+
+def _current_or_abort(b: Builder) -> Value:
+    with b.guard(b.compare("eq", context := _current(b), 0)):
+        b.call("abort", [])
+    return context
+
+
+def _stopper(failure: Failure, *details: str) -> Callable[..., None]:
+    return lambda b, *args: fail(b, failure, _current_or_abort(b), **dict(zip(details, args)))
+
+
+def _keep_message(b: Builder, context: Value, message: Value) -> None:
+    b.call("strncpy", [field(b, "message", context), message, Context.message.size - 1], [PTR])
+
+
+def _at(b: Builder, file: Value, line: Value) -> None:
+    with b.when(b.compare("ne", context := _current(b), 0)):
+        write(b, "user_file", file, context)
+        write(b, "user_line", b.resize(line, I64), context)
+
+
+def _panicking(b: Builder, file: Value, length: Value, line: Value) -> Value:
+    with b.when(ours := b.compare("ne", context := _current(b), 0)):
+        for name, value in {"file": file, "length": length, "number": b.resize(line, I64)}.items():
+            write(b, name, value, context)
+    return b.resize(ours, I32)
+
+
+def _panicked(b: Builder, message: Value) -> None:
+    _keep_message(b, context := _current_or_abort(b), message)
+    fail(b, Failure.PANIC, context)
+
+
+def _uncaught(b: Builder, exception: Value) -> None:
+    with b.when(b.compare("ne", context := _current(b), 0)):
+        b.call("rz.catch", [symbol("_Unwind_RaiseException"), exception, context])
+
+
+def _terminate(b: Builder) -> None:
+    context, (exceptions,) = _current_or_abort(b), b.call("__cxa_get_globals", [], [PTR])
+    with b.when(b.compare("ne", b.load(PTR, exceptions), 0)):
+        b.call("rz.catch", [symbol("__cxa_rethrow"), const(PTR, 0), context])
+    fail(b, Failure.TERMINATE, context)
 
 
 def _thread_local(b: Builder, name: Value) -> Value:
     (address,) = b.call("dlsym", [const(PTR, 0), name], [PTR])
     with b.guard(b.compare("eq", address, 0)):
-        _stopper(Failure.UNDEFINED, "text")(b, name)
+        fail(b, Failure.UNDEFINED, _current_or_abort(b), text=name)
     return address
+
+
+def _atexit(b: Builder, function: Value) -> Value:
+    return b.call("__cxa_atexit", [function, const(PTR, 0), const(PTR, 0)], [I32])[0]
 
 
 # What compiled code gets in place of these symbols.
 STAND_INS: dict[str, tuple[Body, Sequence[Scalar]]] = {
-    **dict.fromkeys(("abort", "_ZSt9terminatev"), (_stopper(Failure.ABORT), [])),
+    "abort": (_stopper(Failure.ABORT), []),
     **dict.fromkeys(("exit", "_exit", "_Exit", "quick_exit"), (_stopper(Failure.EXIT, "number"), [I32])),
     "__assert_fail": (_stopper(Failure.ASSERTION, "text", "file", "number"), [PTR, PTR, I32]),
     "_ZSt21__glibcxx_assert_failPKciS0_S0_": (
         _stopper(Failure.ASSERTION, "file", "number", "text", "text"),
         [PTR, I32, PTR, PTR],
     ),
-    UNDEFINED: (_stopper(Failure.UNDEFINED, "text"), [PTR]),
+    "_ZSt9terminatev": (_terminate, []),
+    "__cxa_pure_virtual": (_stopper(Failure.PURE_VIRTUAL), []),
+    "rz.panicking": (_panicking, [PTR, I64, I32]),
+    "rz.panicked": (_panicked, [PTR]),
+    AT: (_at, [PTR, I32]),
+    AT_EXIT: (_atexit, [PTR]),  # glibc has it only in a static library
     THREAD_LOCAL: (_thread_local, [PTR]),
+    UNCAUGHT: (_uncaught, [PTR]),
+    UNDEFINED: (_stopper(Failure.UNDEFINED, "text"), [PTR]),
 }
 
 
@@ -78,19 +164,47 @@ def stand_in(replaced: str) -> str:
     return f"rz.instead.{replaced}"
 
 
-def _caught(b: Builder, context: Value, exception: Value) -> None:
-    b.call("__cxa_begin_catch", [exception], [PTR])
-    name = b.load(PTR, b.offset(b.call("__cxa_current_exception_type", [], [PTR])[0], 8))
-    b.call("__cxa_end_catch", [])
-    fail(b, Failure.EXCEPTION, context, text=name)
+def _begin(b: Builder, context: Value) -> None:
+    for name in ("failure", "length", "user_file"):
+        write(b, name, 0, context)
+
+
+def _caught(b: Builder, context: Value, exception: Value, is_standard: Value, is_string: Value) -> None:
+    with b.guard(b.compare("ne", b.op("lshr", b.load(I64, exception), 8), _CXX_EXCEPTION)):
+        fail(b, Failure.FOREIGN, context, text=exception)
+    (thrown,) = b.call("__cxa_begin_catch", [exception], [PTR])
+    b.store(field(b, "message", context), const(I8, 0))
+    (message,) = b.branch(
+        is_standard, lambda: b.call("rz.what", [thrown], [PTR]), lambda: [b.select(is_string, thrown, 0)]
+    )
+    with b.when(b.compare("ne", message, 0)):
+        _keep_message(b, context, message)
+    (type,) = b.call("__cxa_current_exception_type", [], [PTR])
+    fail(b, Failure.EXCEPTION, context, text=b.load(PTR, b.offset(type, 8)))
+
+
+def _leave_handlers(b: Builder, _context: Value, exceptions: Value, outer: Value) -> None:
+    """Frees the exceptions that were being handled when the call stopped."""
+
+    def any_left() -> Value:
+        return b.compare("ne", b.load(PTR, exceptions), outer)
+
+    with b.when(any_left()), b.loop() as loop:
+        b.call("__cxa_end_catch", [])
+        loop.body.yields = [any_left()]
 
 
 def runner() -> str:
     functions: list[Function] = [build(stand_in(name), *definition) for name, definition in STAND_INS.items()]
-    functions += [build("rz.caught", _caught, [PTR, PTR]), build("rz.finish", release_heap, [PTR])]
+    functions += [
+        build("rz.begin", _begin, [PTR]),
+        build("rz.caught", _caught, [PTR, PTR, I1, I1]),
+        build("rz.leave_handlers", _leave_handlers, [PTR, PTR, PTR]),
+        build("rz.finish", release_heap, [PTR]),
+    ]
     for function in functions:
         function.exported = True
-    return _RUN + ModuleWriter().write(functions)
+    return _RUN + ModuleWriter(["rz.catch", "rz.what"]).write(functions)
 
 
 def undefined(names: Sequence[str]) -> str:

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import CompileError
 
@@ -34,9 +35,16 @@ class Source:
         """Text or bitcode."""
         raise NotImplementedError
 
-    def libraries(self) -> list[Path]:
-        """The shared libraries that the IR needs at run time, besides those of C and C++."""
-        return []
+    def runtime(self) -> "Runtime | None":
+        """What the IR needs in order to run, besides the libraries of C and C++."""
+        return None
+
+
+class Runtime(NamedTuple):
+    """A language's shared library, and the code that reports its failures: see `runtime.languages`."""
+
+    library: Path
+    support: Source
 
 
 def name_of(content: Path | bytes) -> str:

@@ -3,6 +3,7 @@
 Each crate gives its own IR, with every generic that it uses. The rest of std comes from the toolchain's shared library.
 """
 
+import contextlib
 import hashlib
 import json
 import os
@@ -22,7 +23,7 @@ from ..llvm import binding
 from ..llvm.syntax import unquote
 from ..llvm.text import ModuleText
 from . import rustc_wrapper
-from .base import Options, PathName, Source, argument, name_of, run
+from .base import Options, PathName, Runtime, Source, argument, name_of, run
 
 _INSTALL = "Install Rust from https://rustup.rs, or with your system's package manager"
 _WITH_A_VALUE = ("-C", "-Z", "--cfg", "--edition", "--codegen")
@@ -51,13 +52,24 @@ class Rustc:
     def __init__(self, compiler: PathName | None = None, folder: Path | None = None) -> None:
         self.path, self.folder = _find(compiler or os.environ.get("RUSTC") or "rustc"), folder
 
-    def standard_library(self) -> list[Path]:
+    def runtime(self) -> Runtime:
         printed = run([self.path, "--print=target-libdir", "--print=sysroot"], Path(self.path), self.folder)
         target, root = map(Path, os.fsdecode(printed).splitlines())
         found = [*target.glob("libstd-*.so"), *root.glob("lib/libstd-*.so")]
         if not found:
             raise CompileError(f"the Rust toolchain in {root} has no shared standard library", _INSTALL)
-        return found[:1]
+        return Runtime(found[0], _Support(self, found[0]))
+
+
+def runtime_of(ir: bytes, compiler: PathName | None) -> Runtime | None:
+    """For IR that rustc made, if that version is at hand. Much can run without it."""
+    if (version := re.search(rb"rustc version (\S+ \(\w+ )", ir)) is None:
+        return None
+    with contextlib.suppress(CompileError):
+        rustc = Rustc(compiler)
+        if version[1] in run([rustc.path, "--version"], Path(rustc.path)):
+            return rustc.runtime()
+    return None
 
 
 class Crate(NamedTuple):
@@ -89,8 +101,8 @@ class _Rust(Source):
         binding.run_passes(whole, "global_dead_code_eliminate", "strip_dead_debug_info")
         return _without_allocator(str(whole)).encode()
 
-    def libraries(self) -> list[Path]:
-        return self.rustc.standard_library()
+    def runtime(self) -> Runtime:
+        return self.rustc.runtime()
 
 
 def _own_functions(crate: Crate) -> Iterator[str]:
@@ -114,12 +126,14 @@ def _without_allocator(text: str) -> str:
 class RustFile(_Rust):
     """The root of a crate that needs only std."""
 
-    def __init__(self, content: Path | bytes, options: Options) -> None:
-        self.name, self.content, self.options = name_of(content), content, options
-        self.rustc = Rustc(options.compiler)
+    def __init__(
+        self, content: Path | bytes, rustc: Rustc, flags: Sequence[str] = (), features: Sequence[str] = ()
+    ) -> None:
+        self.name, self.content, self.rustc = name_of(content), content, rustc
+        self.flags = [*(f'--cfg=feature="{feature}"' for feature in features), *flags]
 
     def build(self) -> list[Crate]:
-        if any(flag.startswith("--edition") for flag in self.options.flags):
+        if any(flag.startswith("--edition") for flag in self.flags):
             return [self._crate()]
         try:
             return [self._crate("--edition=2021")]
@@ -130,12 +144,21 @@ class RustFile(_Rust):
 
     def _crate(self, *edition: str) -> Crate:
         name = "source" if isinstance(self.content, bytes) else re.sub(r"\W", "_", self.content.stem, flags=re.ASCII)
-        features = [f'--cfg=feature="{feature}"' for feature in self.options.features]
-        flags = rustc_wrapper.adapted(["-O", "-Awarnings", *edition, *features, *self.options.flags], own=True)
+        flags = rustc_wrapper.adapted(["-O", "-Awarnings", *edition, *self.flags], own=True)
         with tempfile.TemporaryDirectory() as folder:
             output = [f"--crate-name={name}", "--emit=llvm-bc", f"--out-dir={folder}"]
-            run([self.rustc.path, *flags, *output, argument(self.content)], self.content)
+            run([self.rustc.path, *flags, *output, argument(self.content)], self.content, self.rustc.folder)
             return Crate(name, Path(folder, f"{name}.bc").read_bytes(), own=True)
+
+
+class _Support(RustFile):
+    def __init__(self, rustc: Rustc, library: Path) -> None:
+        super().__init__(Path(__file__).with_name("rust_support.rs").read_bytes(), rustc)
+        self.library = library
+
+    def fingerprint(self) -> bytes:
+        """The name of std's library has a hash of the toolchain."""
+        return repr((self.content, self.library)).encode()
 
 
 class CargoProject(_Rust):

@@ -9,7 +9,7 @@ from ..errors import CompileError
 from ..llvm import binding
 from ..llvm.text import ModuleText
 from . import rust
-from .base import Options, PathName, Source, name_of, read
+from .base import Options, PathName, Runtime, Source, name_of, read
 from .clang import Clang, ClangFile
 from .debuginfo import signatures
 from .signature import Signature
@@ -56,8 +56,8 @@ class IRFile(Source):
     def ir(self) -> bytes:
         return read(self.content)
 
-    def libraries(self) -> list[Path]:
-        return rust.Rustc(self.options.compiler).standard_library() if b"rustc version " in self.ir() else []
+    def runtime(self) -> Runtime | None:
+        return rust.runtime_of(self.ir(), self.options.compiler)
 
 
 def sources(inputs: Sequence[Input], options: Options) -> list[Source]:
@@ -76,7 +76,7 @@ def sources(inputs: Sequence[Input], options: Options) -> list[Source]:
             case "cargo", Path() as manifest:
                 return rust.CargoProject(manifest, for_rust)
             case "rust", _:
-                return rust.RustFile(content, for_rust)
+                return rust.RustFile(content, rust.Rustc(for_rust.compiler), for_rust.flags, options.features)
             case "llvm", _:
                 return IRFile(content, for_rust)
         return ClangFile(Clang(for_clang.compiler, for_clang.flags), language, content)

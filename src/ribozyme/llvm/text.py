@@ -29,6 +29,15 @@ _LINKAGE = re.compile(
     r"|common|appending|extern_weak|external|dso_local|dso_preemptable|hidden|protected) )*"
 )
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,()]+)')
+_LIBRARY = re.compile(
+    r"/usr/(.*/)?include/|/usr/share/cargo/|/usr/src/rustc-|/rustc/|/rust/deps/|library/(core|alloc|std)/src/"
+    r"|.*/(ziglang|rustlib|registry/src|git/checkouts)/"
+)
+
+
+def in_library(path: str) -> bool:
+    """Whether a source file is installed, or fetched by a package manager, and so is not the user's own."""
+    return bool(_LIBRARY.match(path))
 
 
 @dataclass
@@ -139,9 +148,9 @@ class ModuleText:
             node = self.node(reference)
             file = self.node(node.get("file") or self.node(node.get("scope")).get("file"))
             path, line = os.path.join(file.get("directory", ""), file.get("filename", "")), int(node.get("line", 0))
-            here = Location(os.path.normpath(file.get("filename", path)), line) if line else None
-            in_library = "/include/" in path and (path.startswith("/usr/") or "/ziglang/" in path)
-            outer = self.location(node["inlinedAt"]) if "inlinedAt" in node and (in_library or not here) else None
+            shown = path if in_library(path) else file.get("filename", path)
+            here = Location(os.path.normpath(shown), line) if line else None
+            outer = self.location(node["inlinedAt"]) if "inlinedAt" in node and (in_library(path) or not here) else None
             self._locations[reference] = outer or here
         return self._locations[reference]
 

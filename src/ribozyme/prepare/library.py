@@ -12,16 +12,22 @@ from ..llvm.syntax import quote, unquote
 from ..llvm.text import NAME, Entity, ModuleText, rename
 from .protect import protect
 
-ADDRESSES, CONSTRUCTORS, THREAD_LOCAL = "rz.addresses", "rz.constructors", "rz.thread_local"
+ADDRESSES, CONSTRUCTORS = "rz.addresses", "rz.constructors"
+AT_EXIT, THREAD_LOCAL, UNCAUGHT = "rz.atexit", "rz.thread_local", "rz.uncaught"
+_TAKEN_BY_THE_JIT = {"atexit": AT_EXIT, "__dso_handle": "rz.dso_handle"}
 _UNWANTED_ATTRIBUTES = re.compile(
     r' (?:optnone|noinline|optsize|minsize|ssp\w*|"(?:target-cpu|target-features|tune-cpu|min-legal-vector-width'
-    r'|frame-pointer|probe-stack|denormal-fp-math[-\w]*|[-\w]+-fp-math|prefer-vector-width)"="[^"]*")(?= )'
+    r"|frame-pointer|probe-stack|alloc-variant-zeroed"
+    r'|denormal-fp-math[-\w]*|[-\w]+-fp-math|prefer-vector-width)"="[^"]*")(?= )'
 )
 _COMDAT = re.compile(rf",? comdat(?:\(\${NAME}\))?(?=[ ,]|$)")
 _HINTS = re.compile(r"^ +#dbg_.*\n|, !callees !\d+", re.MULTILINE)
 _TRAP = re.compile(r"@llvm\.(?:ubsan|debug)?trap\([^)]*\)")
 _DIRECT_CALL = re.compile(rf"^  (?:%{NAME} = )?(?:\w+ )?(?:call|invoke) [^@\n]*@({NAME})\(", re.MULTILINE)
 _INDIRECT_CALL = re.compile(rf"\b(?:call|invoke) [^@\n]*%{NAME}\(")
+_DEAD_END = re.compile(
+    rf"^  (%{NAME}) = landingpad {{ ptr, i32 }}\n(?: +cleanup\n)? +filter \[0 x ptr\] zeroinitializer(.*)", re.MULTILINE
+)
 _PERSONALITY = re.compile(rf" personality ptr @({NAME})")
 
 
@@ -32,17 +38,20 @@ def normalise(module: ModuleText) -> str:
     _emulate_thread_locals(module)
     for name, line in module.tables.items():
         if name[0] == "#":
+            line = line.replace(" noreturn ", " nomerge noreturn ")  # so that each failure keeps its own source line
             module.tables[name] = _UNWANTED_ATTRIBUTES.sub("", line).replace("{ }", '{ "plain" }')
         elif name[0] == "!" and "ptr @" in line:  # it would keep a symbol that an entry point has no use for
             module.tables[name] = re.sub(rf"\bptr @{NAME}(?=[,}}])", "null", line)
     entities = {name: _tidy(entity) for name, entity in module.entities.items()}
     names = {name: f"rz.unnamed.{name}" for name in entities if name.isdigit()}
+    names |= {name: ours for name, ours in _TAKEN_BY_THE_JIT.items() if name in entities}
     for name, entity in list(entities.items()):
         if entity.heading.endswith(" alias ") and entity.text.endswith(f"ptr @{entity.references[0]}"):
             names[name] = entities.pop(name).references[0]
     for name in ("llvm.used", "llvm.compiler.used", "llvm.global_dtors", "llvm.global.annotations"):
         entities.pop(name, None)
-    entities.setdefault("abort", Entity("abort", "declare void @abort() noreturn"))  # a trap would end the process
+    entities.setdefault("abort", Entity("abort", "declare void @abort() nomerge noreturn"))  # in place of a trap
+    entities[UNCAUGHT] = Entity(UNCAUGHT, f"declare void @{UNCAUGHT}(ptr) cold nounwind")
     if "__dso_handle" in entities:
         entities["__dso_handle"] = Entity("__dso_handle", "@__dso_handle = internal global i8 0")
 
@@ -61,10 +70,24 @@ def _tidy(entity: Entity) -> Entity:
             entity.name,
             _COMDAT.sub("", _UNWANTED_ATTRIBUTES.sub("", heading))
             + newline
-            + _TRAP.sub("@abort()", _HINTS.sub("", body)),
+            + _TRAP.sub("@abort()", _report_dead_ends(_HINTS.sub("", body))),
         )
     initialiser, quote, rest = heading.rpartition('"') if ' c"' in heading else ("", "", heading)
     return Entity(entity.name, initialiser + quote + _COMDAT.sub("", rest))
+
+
+def _report_dead_ends(body: str) -> str:
+    """Hands over an exception that may not leave a function, before the code that would abort can lose it."""
+
+    def report(pad: re.Match[str]) -> str:
+        exception = f"%rz.exception.{pad.start()}"
+        lines = [
+            f"{exception} = extractvalue {{ ptr, i32 }} {pad[1]}, 0",
+            f"call void @{UNCAUGHT}(ptr {exception}){pad[2]}",
+        ]
+        return "\n  ".join([pad.group(), *lines])
+
+    return _DEAD_END.sub(report, body) if " filter " in body else body
 
 
 def _import_thread_locals(module: ModuleText) -> None:
@@ -113,7 +136,8 @@ class Library:
         ordered = sorted(
             re.findall(rf"i32 (\d+), ptr @({NAME})", listed.text if listed else ""), key=lambda c: int(c[0])
         )
-        self.constructors = [name for _, name in ordered]
+        arrays = [e for e in self.module.entities.values() if not e.is_function and 'section ".init_array' in e.text]
+        self.constructors = [name for _, name in ordered] + [name for array in arrays for name in array.references]
 
     @cached_property
     def address_taken(self) -> list[str]:

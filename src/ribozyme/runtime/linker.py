@@ -49,10 +49,10 @@ def _runner() -> dict[str, int]:
 
 
 @cache
-def run() -> Callable[[int, int], int]:
-    """Calls a function with a context, without the GIL, and returns its `Failure` or 0."""
+def run() -> Callable[[int, int, int], int]:
+    """Calls a function with an argument, in a context and without the GIL, and returns its `Failure` or 0."""
     with compiling():
-        return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)(_runner()[runner.RUN])
+        return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 3)(_runner()[runner.RUN])
 
 
 def link(code: Code, shared: Mapping[str, int]) -> dict[str, int]:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import ctypes
 import mmap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .. import host
 from ..emit.context import Context, Failure
 from ..errors import Error, Location, NativeError, NotDifferentiable
+from ..llvm.text import in_library
 from . import linker
 
 _SHARE_OF_MEMORY = 0.75
 _SMALLEST, _MOST_IDLE = 1 << 20, 16
 _idle: list[Workspace] = []
+DISPOSERS: dict[str, int] = {}  # by the shared library that throws the exceptions: see `languages`
 
 
 class Arena:
@@ -44,6 +46,15 @@ class Workspace:
         except IndexError:
             return Workspace()
 
+    @staticmethod
+    def run_all(functions: Iterable[int]) -> None:
+        workspace = Workspace.acquire()
+        try:
+            for function in functions:
+                workspace.run(function)
+        finally:
+            workspace.release()
+
     def release(self) -> None:
         if len(_idle) < _MOST_IDLE:
             _idle.append(self)
@@ -57,30 +68,40 @@ class Workspace:
         """`catches` says that the code has lost handlers that the program has."""
         context = self.context
         context.tape, context.arena, context.pages = self.tape.start, self.arena.start, 0
-        if failure := self._run(function, self._address):
-            context.failure = 0
+        if failure := self._run(function, self._address, self._address):
             raise self._explain(Failure(failure), refusals, catches)
 
     def _explain(self, failure: Failure, refusals: Sequence[NotDifferentiable], catches: bool) -> Error:
-        def string(address: int) -> str:
-            return ctypes.string_at(address).decode(errors="replace")
-
         context = self.context
+        where = Location(_string(context.user_file), context.user_line) if context.user_file else None
+
+        def nearest(own: Location) -> Location:
+            """Between a place that the code names itself, and the user's line that led there."""
+            return where if where and in_library(own.file) else own
+
         match failure:
             case Failure.ASSERTION:
-                where = Location(string(context.file), context.number)
-                return NativeError(f"the assertion `{string(context.text)}` failed", location=where)
-            case Failure.EXIT:
-                return NativeError(f"the code called `exit({context.number})`")
+                where = nearest(Location(_string(context.file), context.number))
+                return NativeError(f"the assertion `{_string(context.text)}` failed", location=where)
+            case Failure.PANIC | Failure.FOREIGN:
+                if context.length:
+                    where = nearest(Location(_string(context.file, context.length), context.number))
+                if failure is Failure.FOREIGN and not self._dispose(context.text):
+                    return NativeError("the code panicked, or threw an exception of another language", location=where)
+                return self._escaped(
+                    f"the code panicked{self._message()}", where, catches and failure is Failure.FOREIGN
+                )
             case Failure.EXCEPTION:
-                thrown = f"the code threw a `{host.demangle(string(context.text), is_type=True)}`"
-                if catches:
-                    return NotDifferentiable(
-                        f"{thrown}, and a derivative cannot catch it", "Test for the condition instead"
-                    )
-                return NativeError(f"{thrown} that nothing caught")
+                type = host.demangle(_string(context.text).lstrip("*"), is_type=True)
+                return self._escaped(f"the code threw a `{type}`{self._message()}", where, catches)
+            case Failure.EXIT:
+                return NativeError(f"the code called `exit({context.number})`", location=where)
+            case Failure.TERMINATE:
+                return NativeError("the code called `std::terminate`", location=where)
+            case Failure.PURE_VIRTUAL:
+                return NativeError("the code called a pure virtual function")
             case Failure.UNDEFINED:
-                cause = f"the code called `{host.demangle(string(context.text))}`, which is not defined"
+                cause = f"the code called `{host.demangle(_string(context.text))}`, which is not defined"
                 return NativeError(cause, "Load its source too, or name its library with a `-l` flag")
             case Failure.REFUSED:
                 return NotDifferentiable(*refusals[context.number].args)
@@ -90,4 +111,24 @@ class Workspace:
                 return NativeError(
                     f"the derivative needs more than {self.tape.size / 2**30:.1f} GiB of memory", "Check the sizes"
                 )
-        return NativeError("the code called `abort`")
+        return NativeError("the code called `abort`", location=where)
+
+    def _escaped(self, cause: str, where: Location | None, catches: bool) -> Error:
+        if catches:
+            return NotDifferentiable(
+                f"{cause}, and a derivative cannot catch it", "Test for the condition instead", where
+            )
+        return NativeError(cause, location=where)
+
+    def _message(self) -> str:
+        message: str = self.context.message.decode(errors="replace").strip()
+        return message and f": {message}"
+
+    def _dispose(self, exception: int) -> bool:
+        """An exception's second word is its destructor, which lies in the library that threw it."""
+        dispose = DISPOSERS.get(host.library_holding(ctypes.c_size_t.from_address(exception + 8).value))
+        return bool(dispose and self._run(dispose, exception, self._address))
+
+
+def _string(address: int, length: int = -1) -> str:
+    return ctypes.string_at(address, length).decode(errors="replace")
