@@ -10,8 +10,7 @@ from ..ir.trace import checked, dump
 from ..llvm import binding
 from ..llvm.syntax import unquote
 from ..llvm.text import Entity, ModuleText
-from ..prepare import places
-from ..prepare.protect import reveal
+from ..prepare import named, places, protect
 from .lower import Lowering
 from .writer import ModuleWriter
 
@@ -44,7 +43,7 @@ def assemble(
     def settle(entity: Entity) -> Entity:
         entity = entity if unmarked else _without_lines(entity)
         if not entity.defined or entity.name in exports or "available_externally" in entity.linkage:
-            return reveal(entity)
+            return named.reveal(protect.reveal(entity))
         return entity.with_linkage("available_externally" if entity.name in shared else "internal")
 
     lowering = Lowering(guarded)

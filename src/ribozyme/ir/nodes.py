@@ -109,13 +109,17 @@ def _exponent_bits(type: Float) -> int:
 def _encode(type: Float, number: float) -> int:
     if type in (F32, F64):
         return int.from_bytes(struct.pack("<f" if type == F32 else "<d", number), "little")
-    if number == 0:
-        return 0
-    exponent_bits = _exponent_bits(type)
-    mantissa, exponent = (0.5, 1 + (1 << exponent_bits - 1)) if math.isinf(number) else math.frexp(abs(number))
-    below = type.bits - 1 - exponent_bits
-    significand = int(math.ldexp(mantissa, type.fraction + 1)) & ((1 << below) - 1)
-    return (number < 0) << (type.bits - 1) | (exponent - 2 + (1 << (exponent_bits - 1))) << below | significand
+    exponent_bits, one = _exponent_bits(type), 1 << type.fraction
+    bias, below = (1 << exponent_bits - 1) - 1, type.bits - 1 - exponent_bits
+    infinity = (2 * bias + 1) * one
+    if math.isfinite(number):  # the count of floats below it, so that rounding up carries into the exponent
+        exponent = max(math.frexp(number)[1] - 1, 1 - bias) if number else 1 - bias
+        rank = min((exponent + bias - 1) * one + round(math.ldexp(abs(number), type.fraction - exponent)), infinity)
+    else:
+        rank = infinity + math.isnan(number) * (one >> 1)
+    biased, fraction = divmod(rank, one)
+    leading = one if biased and below > type.fraction else 0
+    return (math.copysign(1, number) < 0) << type.bits - 1 | biased << below | leading | fraction
 
 
 TRUE, FALSE = const(I1, 1), const(I1, 0)

@@ -7,6 +7,7 @@ from ..llvm import binding
 from ..llvm.text import Entity, ModuleText
 from .barriers import remove_barriers
 from .entry import ENTRY
+from .named import set_aside
 
 # Each copy of a function is analysed on its own, so inlining buys precision as well as speed. Sizes are in lines.
 _ALWAYS_INLINED, _GROWTH_PER_FUNCTION, _LARGEST_FUNCTION = 60, 3000, 12_000
@@ -14,6 +15,7 @@ _ALWAYS_INLINED, _GROWTH_PER_FUNCTION, _LARGEST_FUNCTION = 60, 3000, 12_000
 
 def optimise(module: ModuleText) -> ModuleText:
     remove_barriers(module)
+    set_aside(module)
     whole = binding.parse(binding.header() + module.text())
     # A load that is carried from one trip to the next, or a peeled loop, could only be taped and not done again.
     with binding.options(

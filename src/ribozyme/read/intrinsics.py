@@ -15,6 +15,7 @@ from . import lanes
 from .complex import expand_complex
 from .containers import CONTAINERS
 from .memory import MEMORY
+from .named import expand_marker
 from .operands import scalars
 from .sorting import SORTING, Through
 from .x86 import expand_x86
@@ -67,8 +68,9 @@ def expand(b: Builder, call: Call) -> list[Value] | None:
         return expand_x86(b, call.name, call.args, call.abi)
     if call.name.startswith("llvm."):
         return _intrinsic(b, _TYPE_SUFFIXES.sub("", call.name[5:]), call)
-    if (found := expand_complex(b, call.name, [part for arg in call.args for part in arg], call.abi)) is not None:
-        return found
+    for expansion in (expand_marker, expand_complex):
+        if (found := expansion(b, call.name, [part for arg in call.args for part in arg], call.abi)) is not None:
+            return found
     args = [arg[0] for arg in call.args if len(arg) == 1]
     if len(args) != len(call.args) or call.abi.fixed is not None:
         return None
