@@ -11,8 +11,6 @@ from ribozyme.frontend.clang import Clang
 
 FOLDER = Path(__file__).parent / "programs"
 REFUSED = {
-    "event_containers.cpp": "an atomic operation",
-    "generic_byte_swap.c": "bits of an active float",
     "variadic_mixture.c": "variable number of arguments",
 }
 PROGRAMS = sorted(path.name for path in FOLDER.iterdir() if path.name not in REFUSED)

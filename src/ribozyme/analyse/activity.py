@@ -7,20 +7,23 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import chain
 
 from .. import host
 from ..errors import NotDifferentiable
 from ..graphs import reachable
-from ..ir import OPCODES, PTR, Effect, Float, Function, Op, Value
+from ..ir import OPCODES, Effect, Float, Function, Op, Value
 from ..llvm.syntax import unquote
+from ..read.calls import INDIRECT
 from . import externals
 from .boundary import Field
-from .carriers import Part, moves, whole
+from .carriers import Part, whole
 from .classes import Access, MemoryClass, Slot, access
-from .layouts import Layout, Run, layout, runs
-from .memory import Memory, Node
-from .spans import Span, exactly
+from .layouts import Layout, layout, runs
+from .memory import Memory, Node, Stored
+from .printing import rereads
+from .spans import Span
+from .tags import find_tagged
 
 
 class Activity:
@@ -32,27 +35,27 @@ class Activity:
             self._after[source].append(target)
             before[target].append(source)
 
-        self.inputs: dict[str, list[Node]] = defaultdict(list)
-        outputs: list[Node] = []
+        self.inputs: dict[str, list[Stored]] = defaultdict(list)
+        outputs: list[Stored] = []
         for name, area in memory.boundary.areas.items():
             for field in area.fields:
                 if field.input:
                     self.inputs[field.input] += self._slots(name, field)
                 if field.output:
                     outputs += self._slots(name, field)
-        self._varied = set(
-            reachable((node for nodes in self.inputs.values() for node in nodes), self._after.__getitem__)
-        )
-        self._useful = set(reachable(outputs, before.__getitem__))
+        self.ends = dict.fromkeys(node[0] for node in chain(outputs, *self.inputs.values()))
+        starts: list[Node] = [*chain(*self.inputs.values())]
+        self._varied = set(reachable(starts, self._after.__getitem__))
+        self._useful = set(reachable(list[Node](outputs), before.__getitem__))
         self._active = self._varied & self._useful
 
-        holders = {node[0] for node in self._active if not isinstance(node, Part)}
+        self.slots = [node for node in self._active if not isinstance(node, Part)]
+        holders = {holder for holder, _ in self.slots}
         self.keyed = {memory for memory in holders if memory.foreign}
         self.shadowed = self._with_paths_to(holders - self.keyed)
-        self._refuse_what_has_no_rule()
-        self.tagged = (
-            holders if tag_everything else {memory.target(op.args[0]) for op in memory.ops if self._needs_tags(op)}
-        )
+        self.refusals = dict(self._calls_without_rules())
+        self.tagged = find_tagged(self, holders if tag_everything else set())
+        self.tagged_at_boundary = not self.tagged.isdisjoint(self.ends)
         self.functions = self._derived_functions()
 
     def parts(self, value: Value) -> list[Part]:
@@ -79,17 +82,6 @@ class Activity:
         block = self.memory.access(copy)
         size = block.size if block else 0
         return layout(runs(self.float_slots(block), size), runs(self.pointer_slots(block), size))
-
-    def is_ambiguous(self, value: Value) -> bool:
-        """Whether some of the value's bytes may hold either of two things that have derivatives or shadows."""
-        held = [Run(part.type, exactly(part.offset)) for part in self.parts(value) if part.type]
-        held += [Run(PTR, exactly(0))] * self.has_shadow(value)
-        return any(first.meets(second) for first, second in combinations(held, 2))
-
-    def _needs_tags(self, op: Op) -> bool:
-        if op.opcode == "copy":
-            return self.layout(op).ambiguous
-        return op.opcode in ("load", "store") and self.is_ambiguous((op.results or op.args)[-1])
 
     def inputs_that_only_steer(self) -> list[str]:
         """The inputs that decide branches, but whose derivative can never reach an output."""
@@ -128,7 +120,7 @@ class Activity:
             lines.append(f"{memory} {kind} ({', '.join(map(str, origins))}) {{{tree}}}\n")
         return "".join(lines)
 
-    def _slots(self, area: str, field: Field) -> list[Node]:
+    def _slots(self, area: str, field: Field) -> list[Stored]:
         start = self.memory.heap.object(area)
         where = access(start._replace(span=start.span.plus(field.span)), field.type.size, field.type.align)
         return [
@@ -152,59 +144,57 @@ class Activity:
             for callee in filter(None, map(program.callee, ops)):
                 callers[callee].append(function)
             values = [*function.body.params, *function.body.yields, *(v for op in ops for v in op.args + op.results)]
-            # Its handlers were not analysed, so it must not run with them. Without them, an exception is refused.
-            if program.module.entities[function.name].catches or any(
-                self.parts(v) or self.has_shadow(v) or self.memory.target(v) in self.keyed for v in values
-            ):
+            stops = not self.refusals.keys().isdisjoint(ops)
+            if stops or any(self.parts(v) or self.has_shadow(v) or self.memory.target(v) in self.keyed for v in values):
                 touched.append(function)
         return reachable(touched, callers.__getitem__)
 
-    def _refuse_what_has_no_rule(self) -> None:
-        for op in self.memory.opaque_calls:
-            self._check_opaque(op)
-        for op in (op for op in self.memory.ops if op not in self.memory.opaque_calls):
-            if op.opcode in ("call", "verbatim") and any(map(self.float_slots, self._plain_writes(op))):
-                raise NotDifferentiable(
-                    f"{_describe(op)} may overwrite memory that holds derivatives",
-                    "Let it write to a variable of its own, and assign from there",
-                    op.location,
-                )
-            elif any(not part.type for value in op.args for part in self.parts(value)) or self._splits_floats(op):
-                raise NotDifferentiable(
-                    "the bits of an active float are computed with or split up here, and later become a float again",
-                    "Use floating-point operations, `frexp` and `ldexp`, or `memcpy` of whole values",
-                    op.location,
-                )
+    def _calls_without_rules(self) -> Iterator[tuple[Op, NotDifferentiable]]:
+        """Each is refused if it is ever reached."""
+        memory = self.memory
+        for op in (op for op in memory.ops if op.opcode in ("call", "verbatim")):
+            if op in memory.opaque_calls:
+                if self._can_reach_derivatives(op):
+                    yield op, self._explain(op)
+            elif externals.name(op) == INDIRECT:
+                cause = "a call through a pointer reaches a function that is not part of the library"
+                yield op, NotDifferentiable(cause, "Load the source of that function too")
+            elif (known := externals.routine(op)) and self._overwrites_derivatives(op, known):
+                cause = f"{_describe(op)} may overwrite memory that holds derivatives"
+                yield op, NotDifferentiable(cause, "Let it write to a variable of its own, and assign from there")
+        for op in rereads(memory, lambda nodes: not self._varied.isdisjoint(nodes)):
+            cause = f"{_describe(op)} reads back what was written out from a value that depends on `wrt`"
+            yield op, NotDifferentiable(cause, "Keep the value in memory instead")
+        for op in memory.lost_accesses():
+            yield op, NotDifferentiable("this address was made from an integer of unknown origin", "Keep it a pointer")
 
-    def _plain_writes(self, op: Op) -> list[Access]:
-        routine = externals.routine(op)
-        return [] if routine and routine.object else self.memory.writes(op)
+    def _overwrites_derivatives(self, op: Op, known: externals.Routine) -> bool:
+        """Text and integers are never read back as floats, so what derivatives lie under them does not matter."""
+        writes = self.memory.writes(op)
+        return any(map(self.float_slots, writes if known.floats else writes[1:] if known.scans is not None else ()))
 
-    def _splits_floats(self, op: Op) -> bool:
-        if op.opcode in ("and", "or", "xor"):  # a change of sign is a product, which may not keep other readings' bits
-            return self.is_ambiguous(op.result) and any(move.signed for move in moves(op, self.parts))
-        return op.opcode == "copy" and any(slot.mangled for slot, _ in self.float_slots(self.memory.access(op)))
-
-    def _check_opaque(self, op: Op) -> None:
-        handed = self.memory.classes_behind(self.memory.opaque_calls[op])
-        nodes: list[Node] = [part for arg in op.args for part in self.memory.parts(arg)]
-        nodes += [(memory, slot) for memory in handed for slot in memory.slots]
+    def _can_reach_derivatives(self, op: Op) -> bool:
+        nodes = self.memory.nodes_behind(op.args, self.memory.opaque_calls[op])
         unused = all(
             (isinstance(v.type, Float) and whole(v) not in self._useful) or v.type.bits < 32 for v in op.results
         )
-        if self._varied.isdisjoint(nodes) or (op.attrs.get("reads_only") and unused):
-            return
-        entity = self.memory.program.module.entities.get(externals.name(op))
-        if entity and entity.defined:
-            cause, remedy = "takes a variable number of arguments, and", "Give it a fixed list of parameters"
+        return not self._varied.isdisjoint(nodes) and not (op.attrs.get("reads_only") and unused)
+
+    def _explain(self, op: Op) -> NotDifferentiable:
+        module = self.memory.program.module
+        entity = module.entities.get(externals.name(op))
+        if entity and entity.defined and module.prototype(entity.name).fixed is None:
+            cause, remedy = "is declared here with other types than it is defined with", "Make the two agree"
+        elif entity and entity.defined:
+            cause, remedy = "takes a variable number of arguments", "Give it a fixed list of parameters"
         elif entity:
             cause, remedy = (
-                "has no body and no rule, and",
-                "Load the source that defines it, or keep such values from it",
+                "has no body and no rule",
+                "Load its source, with the same linkage, or keep such values from it",
             )
         else:
-            cause, remedy = "has no rule, and", "Write this step in plain C or C++"
-        raise NotDifferentiable(f"{_describe(op)} {cause} can reach a value that depends on `wrt`", remedy, op.location)
+            cause, remedy = "has no rule", "Write this step in plain code"
+        return NotDifferentiable(f"{_describe(op)} {cause}, and can reach a value that depends on `wrt`", remedy)
 
 
 def _describe(op: Op) -> str:
@@ -215,7 +205,7 @@ def _describe(op: Op) -> str:
 def is_arithmetic(op: Op) -> bool:
     """Whether the operation computes a float from floats, with partial derivatives."""
     facts = OPCODES[op.opcode]
-    if facts.effect is not Effect.PURE or facts.flat or op.opcode in ("select", "freeze", "bitcast"):
+    if facts.effect is not Effect.PURE or facts.flat or op.opcode in ("select", "freeze", "bitcast", "sitofp", "uitofp"):
         return False
     return isinstance(op.result.type, Float)
 

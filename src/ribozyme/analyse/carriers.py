@@ -1,13 +1,19 @@
-"""Follows floats that travel inside other values, such as two in one `i64`, through casts, shifts and masks.
+"""Follows floats that travel inside other values, such as two in one `i64`, through whatever is done to their bits.
 
-A derivative belongs to a *part*: a float at some byte offset of a value. An ordinary float has one part, itself.
-Whatever else is computed from a float's bits is a *mangled* part, which must never lead back to an active float.
+A derivative belongs to a *part*: a float at some byte offset of a value. An ordinary float has one part, itself. A
+value that may hold only some of a float's bytes has a *mangled* part, whose meaning only a tag can give, at run time.
+
+Read as an integer, a float's bits are piecewise linear in its value, and the slope is all in the lowest bit: whatever
+drops that bit is a staircase. So a *trace* follows a float from where it entered an integer expression, with the weight
+that its lowest bit has now. `0x5fe6e8... - bits / 2` gives a float whose bits move -1/2 as fast.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
+from math import isnan, nan
 from typing import NamedTuple
 
-from ..ir import Const, Float, Op, Scalar, Value
+from ..ir import F32, F64, Const, Float, Op, Scalar, Value
 from ..ir.nodes import integer
 
 
@@ -20,7 +26,8 @@ class Part(NamedTuple):
 class Move(NamedTuple):
     source: Part
     target: Part
-    signed: bool = False  # the operation may flip the float's sign
+    weight: float | None = None  # how fast the target's bits move with the source's, unless they are the same bits
+    mask: Value | None = None  # the other operand of a bitwise operation, which decides at run time
 
 
 def whole(value: Value) -> Part:
@@ -32,52 +39,181 @@ def mangled(value: Value) -> Part:
     return Part(value, 0, None)
 
 
-_RESIZES = ("bitcast", "trunc", "zext", "sext", "ptrtoint", "inttoptr")
+class _Form(Enum):
+    INTACT = auto()
+    PIECE = auto()  # some of its bytes, unchanged
+    COMPUTED = auto()
+
+
+class _Trace(NamedTuple):
+    source: Part
+    position: int  # the bit of the value at which the float begins, or would
+    form: _Form = _Form.INTACT
+    weight: float = 1  # NaN if there is no rule
+
+    @property
+    def bits(self) -> int:
+        assert self.source.type
+        return self.source.type.bits
+
+    def fits(self, value: Value) -> bool:
+        return 0 <= self.position <= value.type.bits - self.bits
+
+    def cut(self, keeps_lowest: bool) -> "_Trace":
+        form = _Form.COMPUTED if self.form is _Form.COMPUTED else _Form.PIECE
+        return self._replace(form=form, weight=self.weight if keeps_lowest else 0)
+
+    def times(self, factor: float) -> "_Trace":
+        weight = self.weight and factor and self.weight * factor
+        return self._replace(form=_Form.COMPUTED, weight=weight if abs(weight) <= _COARSEST else nan)
+
+
+RESIZES = ("bitcast", "trunc", "zext", "sext", "ptrtoint", "inttoptr")
+SHIFTS, BITWISE = ("shl", "lshr", "ashr"), ("and", "or", "xor")
 _IGNORE_BITS = ("icmp", "fcmp", "ptradd", "fptosi", "fptoui", "detach")
+_FLOAT_OF = {32: F32, 64: F64}
+_COARSEST = 16  # steps of up to this many units in the last place are only rounding
 
 
-def moves(op: Op, parts: Callable[[Value], Iterable[Part]]) -> Iterator[Move]:
-    """Where a pure operation, other than arithmetic on floats or a `select`, takes the parts of its arguments."""
-    if op.opcode in _IGNORE_BITS:
-        return
-    result = op.result
-    for index, arg in enumerate(op.args):
-        if isinstance(arg.type, Float) and op.opcode != "bitcast":
-            continue
-        for part in list(parts(arg)):
-            if isinstance(result.type, Float) and (op.opcode != "bitcast" or not part.type):
-                yield Move(part, mangled(arg))
-                yield Move(mangled(arg), whole(result))
-            elif not part.type:
-                yield Move(part, mangled(result))
-            elif op.opcode in _RESIZES:
-                yield from _shift(part, result, 0)
-            elif op.opcode in ("shl", "lshr", "ashr") and not index and (bits := integer(op.args[1])) is not None:
-                yield from _shift(part, result, bits if op.opcode == "shl" else -bits)
-            elif op.opcode in ("and", "or", "xor"):
-                yield from _mask(part, op, op.args[1 - index])
-            else:
-                yield Move(part, mangled(result))
+class Carriers:
+    def __init__(self, parts: Callable[[Value], list[Part]], floats: set[Scalar]) -> None:
+        """`floats` are the types of float that the program has."""
+        self._parts, self._floats = parts, floats
+        self.traces: dict[Value, list[_Trace]] = {}
+
+    def moves(self, op: Op) -> list[Move]:
+        """Where a pure operation, other than a `select`, takes the floats in the bits of its arguments."""
+        result = op.result
+        if op.opcode in ("sitofp", "uitofp"):
+            return list(self._converted(op.args[0], result))
+        if op.opcode in _IGNORE_BITS or (isinstance(result.type, Float) and op.opcode != "bitcast"):
+            return []
+        incoming = [
+            (index, trace)
+            for index, arg in enumerate(op.args)
+            if op.opcode == "bitcast" or not isinstance(arg.type, Float)
+            for trace in self._of(arg)
+        ]
+        if not incoming:
+            return []
+        stepped = [_step(op, index, trace) if trace.source.type else trace for index, trace in incoming]
+        if None in stepped:
+            self.traces.pop(result, None)
+            return list(self._masked(op))
+        self.traces[result] = _merged(op, [trace for trace in stepped if trace])
+        found = [move for trace in self.traces[result] if (move := _arrival(trace, result))]
+        if isinstance(result.type, Float) and any(not move.target.type for move in found):
+            found.append(Move(mangled(result), whole(result)))
+        return found
+
+    def _of(self, value: Value) -> list[_Trace]:
+        if value in self.traces:
+            return self.traces[value]
+        return [_Trace(part, 8 * part.offset) for part in self._parts(value)]
+
+    def _converted(self, number: Value, result: Value) -> Iterator[Move]:
+        traces, type = self._of(number), _FLOAT_OF.get(number.type.bits)
+        if type in self._floats and any(not trace.source.type for trace in traces):
+            yield Move(mangled(number), Part(number, 0, type))
+            traces = [_Trace(Part(number, 0, type), 0)]
+        for trace in traces:
+            if trace.source.type and trace.weight:
+                yield Move(trace.source, whole(result), trace.weight * 2.0**trace.position)
+
+    def _masked(self, op: Op) -> Iterator[Move]:
+        for arg, other in (op.args, op.args[::-1]):
+            for part in self._parts(arg):
+                yield Move(part, part._replace(value=op.result), 1, other)
 
 
-def _shift(part: Part, result: Value, bits: int) -> Iterator[Move]:
-    assert isinstance(part.type, Float)
-    start = 8 * part.offset + bits
-    if start % 8 == 0 and 0 <= start <= result.type.bits - part.type.bits:
-        yield Move(part, Part(result, start // 8, part.type))
-    elif start + part.type.fraction > 0 and start < result.type.bits:  # a sign or an exponent alone has no slope
-        yield Move(part, mangled(result))
+def _step(op: Op, index: int, trace: _Trace) -> _Trace | None:
+    """What an operation makes of a float in one of its arguments. `None` if a mask decides that at run time."""
+    number = integer(op.args[-1]) if index == 0 else None
+    match op.opcode:
+        case opcode if opcode in RESIZES:
+            return _shifted(trace, 0, op.result)
+        case opcode if opcode in SHIFTS and number is not None and number >= 0:
+            whole_bytes, rest = (number // 8 * 8, 1 << number % 8)
+            if opcode == "shl":
+                trace = _shifted(trace, whole_bytes, op.result)
+                return trace if rest == 1 else trace.times(rest)
+            trace = _shifted(trace, -whole_bytes, op.result)
+            return trace if rest == 1 else _divided(trace, rest)
+        case opcode if opcode in BITWISE:
+            return _mask(trace, op, op.args[1 - index])
+        case "add" | "sub":
+            return trace.times(-1 if op.opcode == "sub" and index else 1)
+        case "mul" if number is not None:
+            return trace.times(number)
+        case "udiv" | "sdiv" if number:
+            return _divided(trace, number)
+    return trace.times(nan)
 
 
-def _mask(part: Part, op: Op, other: Value) -> Iterator[Move]:
-    assert isinstance(part.type, Float)
-    zeros, ones = (bits >> 8 * part.offset for bits in known_bits(other))
+def _shifted(trace: _Trace, bits: int, result: Value) -> _Trace:
+    moved = trace._replace(position=trace.position + bits)
+    if not -moved.bits < moved.position < result.type.bits:
+        return moved.times(0)
+    return moved if moved.fits(result) else moved.cut(keeps_lowest=moved.position >= 0)
+
+
+def _divided(trace: _Trace, divisor: int) -> _Trace:
+    return trace.times(1 / divisor if abs(divisor) <= _COARSEST << max(trace.position, 0) else 0)
+
+
+def _mask(trace: _Trace, op: Op, other: Value) -> _Trace | None:
+    zeros, ones = known_bits(other)
     keeps, erases = {"and": (ones, zeros), "or": (zeros, ones), "xor": (zeros, 0)}[op.opcode]
-    sign, fraction = 1 << (part.type.bits - 1), (1 << part.type.fraction) - 1
-    if keeps & (sign - 1) == sign - 1:
-        yield Move(part, part._replace(value=op.result), signed=not keeps & sign)
-    elif erases & fraction != fraction:
-        yield Move(part, mangled(op.result))
+    if op.opcode == "or" and "disjoint" in op.attrs.get("flags", ""):  # it is a sum
+        keeps, erases = -1, 0
+    window = _ones(other.type) & ((1 << trace.position + trace.bits) - 1) & -(1 << max(trace.position, 0))
+    lowest = window & -window
+    if keeps & window == window:
+        return trace
+    if erases & window == window:
+        return trace.times(0)
+    if _is_bytewise(keeps & window) and (keeps | erases) & window == window:
+        return trace.cut(bool(keeps & lowest))
+    if keeps & lowest or erases & lowest or not trace.weight:
+        return trace.times(bool(keeps & lowest))
+    return None if trace.fits(op.result) and not isnan(trace.weight) else trace.times(nan)
+
+
+def _merged(op: Op, traces: list[_Trace]) -> list[_Trace]:
+    """One trace for each float and position. An `or` completes a float that has its lowest byte."""
+    found: dict[tuple[Part, int], _Trace] = {}
+    for trace in traces:
+        if not trace.source.type:
+            found[trace.source, 0] = trace
+        elif trace.weight or trace.form is _Form.PIECE:
+            if other := found.get(key := (trace.source, trace.position)):
+                trace = trace._replace(weight=trace.weight + other.weight)
+            completed = op.opcode == "or" and trace.form is _Form.PIECE and trace.weight and trace.fits(op.result)
+            found[key] = trace.times(1) if completed or (other and trace.weight) else trace
+    return list(found.values())
+
+
+def _arrival(trace: _Trace, result: Value) -> Move | None:
+    source = trace.source
+    if not source.type or trace.form is _Form.PIECE:
+        return Move(source, mangled(result))
+    if trace.fits(result):
+        weight = None if trace.form is _Form.INTACT else trace.weight
+        return Move(source, Part(result, trace.position // 8, source.type), weight)
+    return Move(source, Part(result, 0, _FLOAT_OF.get(result.type.bits)), nan) if trace.weight else None
+
+
+def moves_bytes(op: Op) -> bool:
+    """Whether the operation does no more than select, place or join whole bytes, given that `or` joins."""
+    if op.opcode in SHIFTS:
+        return (integer(op.args[1]) or 1) % 8 == 0
+    if op.opcode in ("and", "or") and isinstance(mask := op.args[1], Const):
+        return _is_bytewise(mask.bits or 0)
+    return op.opcode in RESIZES or op.opcode == "or"
+
+
+def _is_bytewise(mask: int) -> bool:
+    return set(mask.to_bytes((mask.bit_length() + 7) // 8)) <= {0, 255}
 
 
 def known_bits(value: Value, depth: int = 8) -> tuple[int, int]:

@@ -1,69 +1,103 @@
 """What is known of functions that have no body. Any other is refused if it can reach an active value."""
 
 import re
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
 from ..ir import Op
+from ..llvm.syntax import unquote
+from ..read import allocators
+from ..read.allocators import Allocator
+from ..read.exceptions import RAISE
 
-
-class Allocator(NamedTuple):
-    size: tuple[int, ...] = (0,)  # the arguments whose product is the size
-    alignment: int | None = None  # the argument that gives it
-    zeroed: bool = False
-
-
-ALLOCATORS = {
-    "malloc": Allocator(),
-    "calloc": Allocator((0, 1), zeroed=True),
-    "aligned_alloc": Allocator((1,), 0),
-    "memalign": Allocator((1,), 0),
-    **{f"_Zn{form}m{nothrow}": Allocator() for form in "wa" for nothrow in ("", "RKSt9nothrow_t")},
-    **{
-        f"_Zn{form}mSt11align_val_t{nothrow}": Allocator((0,), 1) for form in "wa" for nothrow in ("", "RKSt9nothrow_t")
-    },
-}
 MEASURE = "malloc_usable_size"
 STACK_SAVE, STACK_RESTORE = "llvm.stacksave.p0", "llvm.stackrestore.p0"
-_FREE = re.compile(r"free|_Zd[la]Pvm?(St11align_val_t)?(RKSt9nothrow_t)?")
+VARIADIC = -1  # stands for the positions of all the arguments that `...` takes
 
 
 class Routine(NamedTuple):
-    """Reads what it likes, keeps no pointer, and lets no derivative out. `writes` gives the bytes by argument."""
+    """Reads what it likes, keeps no pointer that matters, and lets no derivative out. Arguments go by position."""
 
-    writes: dict[int, float] = {}  # noqa: RUF012
-    variadic_writes: bool = False
+    writes: dict[int, float] = {}  # noqa: RUF012 (how many bytes behind each)
     returns_into: int | None = None  # the argument that its result points into
-    object: bool = False  # what it writes is a C++ library object, which holds pointers and no float of the user's
+    object: bool = False  # what it writes is a library's object, which holds pointers and no float of the user's
+    floats: bool = False  # what it writes or returns may be floats
+    world: bool = False  # it also changes or frees the libraries' own memory
+    prints_to: int | None = None  # the stream or buffer that takes the text or the bytes of its other arguments
+    scans: int | None = None  # the one that it reads floats from
+    opens: int | None = None  # the name of the file that its result, or else its object, is a stream of
+
+
+_STD = r"_ZNK?St(3__1|7__cxx11)?"
+_STREAM = r"\d+basic_(ios|[io]{0,2}stream|streambuf|[io]?stringstream|stringbuf|[io]?fstream|filebuf)I"
+
+
+def _rust(*paths: str) -> str:
+    """Matches the functions of Rust's standard library under these paths, in either mangling."""
+    spellings = (r"(\.\.|\d+_?)".join(path.split("::")) for path in paths)
+    return rf"(_R|_ZN)[\w$.]*?(\d|\$)({'|'.join(spellings)})[\w$.]*"
 
 
 _ROUTINES = [
-    (r"v?f?printf|__v?f?printf_chk|f?puts|f?putc|putchar|fwrite|fflush|perror|write|f?getc|getchar", Routine()),
+    (r"v?printf|__v?printf_chk|f?puts|f?putc|putchar|fflush|perror|f?getc|getchar|isatty", Routine()),
+    (r"v?fprintf|__v?fprintf_chk|write", Routine(prints_to=0)),
+    (r"fwrite", Routine(prints_to=3)),
+    (r"fopen(64)?", Routine(opens=0)),
     (
-        r"fopen(64)?|fclose|fseek|ftell|rewind|feof|ferror|remove|getenv|__errno_location|__emutls_get_address",
+        r"tmpfile(64)?|fclose|fseek|ftell|rewind|feof|ferror|remove|getenv|strerror|__errno_location|__emutls_get_address",
         Routine(),
     ),
-    (r"clock|s?rand(om)?|[dlms]rand48|omp_get_\w+|fe[gs]etround|fe\w+except|nan[fl]?|ato[fil]|sleep|usleep", Routine()),
-    (
-        r"strn?len|strn?(case)?cmp|memcmp|bcmp|to(low|upp)er|__ctype_\w+|__cxa_(thread_)?atexit|pthread_mutex_\w+",
-        Routine(),
-    ),
+    (r"clock|s?rand(om)?|[dlms]rand48|omp_get_\w+|fe[gs]etround|fe\w+except|nan[fl]?|ato[il]+|u?sleep", Routine()),
+    (r"strn?len|strn?(case)?cmp|strc?spn|memcmp|bcmp|to(low|upp)er|is(alpha|digit|space|alnum)|__ctype_\w+", Routine()),
+    (r"__cxa_(thread_)?atexit|pthread_(mutex|rwlock)_\w+|pthread_self|sysconf|getpid|rz\..*", Routine()),
     (rf"{MEASURE}|{STACK_SAVE}|{STACK_RESTORE}|llvm\.(readcyclecounter|objectsize.*)", Routine()),
-    (r"_ZNSt6chrono3_V2\d+\w+_clock3nowEv|_ZNKSt5ctypeIcE13_M_widen_initEv|_ZSt11_Hash_bytesPKvmm", Routine()),
     (r"strr?chr|memchr|strstr|__dynamic_cast", Routine(returns_into=0)),
-    (r"strn?cpy|strn?cat|fgets", Routine({0: inf}, returns_into=0)),
-    (r"v?sn?printf|__sn?printf_chk", Routine({0: inf})),
-    (r"(__isoc\d+_)?[fs]?scanf", Routine(variadic_writes=True)),
-    (r"fread", Routine({0: inf})),
+    (r"strn?cpy|stpcpy|strn?cat|fgets", Routine({0: inf}, returns_into=0)),
+    (r"v?sn?printf|__v?sn?printf_chk", Routine({0: inf}, prints_to=0)),
+    (r"(__isoc\d+_)?scanf", Routine({VARIADIC: inf}, floats=True)),
+    (r"(__isoc\d+_)?[fs]scanf", Routine({VARIADIC: inf}, floats=True, scans=0)),
+    (r"(__isoc\d+_)?strtou?l+", Routine({1: 8}, object=True)),
+    (r"strto(d|f|ld)", Routine({1: 8}, object=True, scans=0)),
+    (r"atof", Routine(scans=0)),
+    (r"fread", Routine({0: inf}, floats=True, scans=3)),
     (r"time|rand_r|[enj]rand48|__cxa_guard_\w+", Routine({0: 8})),
-    (r"gettimeofday", Routine({0: 16})),
+    (r"gettimeofday|getrandom|getentropy", Routine({0: inf})),
     (r"clock_gettime", Routine({1: 16})),
     (r"lgamma[fl]?_r", Routine({1: 4})),
     (r"remquo[fl]?", Routine({2: 4})),
+    # C++. An exception lies in the libraries' memory, like anything else that they allocate.
+    (rf"__cxa_(allocate_exception|begin_catch|get_exception_ptr|throw|rethrow)|{RAISE}|_ZSt\d+__throw_\w+", Routine()),
+    (r"__cxa_(end_catch|free_exception)", Routine(world=True)),
+    (r"_ZSt1\d(uncaught_exceptions?v|rethrow_exception\w+)|_ZNKSt\d+\w+4whatEv", Routine()),
+    (r"_ZNSt15__exception_ptr\w+|_ZSt17current_exceptionv", Routine({0: 8}, object=True, world=True)),
+    (rf"{_STD}\d+(\w+_error|out_of_range|invalid_argument|exception|bad_\w+)[CD]\d\w+", Routine({0: 16}, object=True)),
+    (r"_ZNSt6chrono3_V2\d+\w+_clock3nowEv|_ZSt11_Hash_bytesPKvmm|_ZNSt3__112__next_primeEm", Routine()),
+    (r"_ZNKSt8__detail20_Prime_rehash_policy\w+", Routine({0: 16})),
+    (rf"{_STD}13random_device\w+", Routine({0: inf})),
+    (r"_ZNKSt5ctypeIcE\w+|_ZSt9(use|has)_facet\w+", Routine()),
+    (rf"{_STD}(6locale|8ios_base)\w+", Routine({0: 8}, object=True)),
+    (r"_ZNSi(rsER|10_M_extractI)[fde]\w*", Routine({0: inf, 1: 8}, returns_into=0, object=True, scans=0)),
+    (r"_ZNSi(rsER|10_M_extractI)[a-y]\w*", Routine({0: inf, 1: 8}, returns_into=0, object=True)),
+    (r"_ZSt(7getline|rs)Ic\w+basic_string\w+", Routine({0: inf, 1: 8}, returns_into=0, object=True)),
+    (rf"{_STD}\d+basic_([io]?fstream|filebuf)I\w+(4open|C[12])EPKc\w+", Routine({0: inf}, 0, object=True, opens=1)),
+    (rf"{_STD}{_STREAM}\w+3strEv", Routine({0: 8}, object=True, prints_to=0)),
     (
-        r"_ZNSo(ls|\d)\w+|_ZSt16__ostream_insert\w+|_ZSt(ls|4endl|5flush)I\w+",
-        Routine({0: 8}, returns_into=0, object=True),
+        r"_ZNSo\w+|_ZSt16__ostream_insert\w+|_ZSt(ls|4endl|5flush)I\w+",
+        Routine({0: inf}, returns_into=0, object=True, prints_to=0),
     ),
+    (
+        rf"{_STD}({_STREAM}|12__basic_file)\w+(?<!getnEPcl)|_ZNS[id](D\d|4peek|3get|6ignore)\w+",
+        Routine({0: inf}, 0, True),
+    ),
+    # Rust. What is not generic cannot know the user's types, and reaches them only to print them.
+    (r"\w*__rust_no_alloc_shim\w+", Routine()),
+    (_rust("std::io::stdio::e?print", "core::slice::memchr", "core::unicode", "core::slice::sort"), Routine()),
+    (_rust("std::sys::random", "std::time", "core::time", "std::sys::thread_local", "core::any"), Routine()),
+    (_rust("core::num::dec2flt"), Routine({0: 16}, scans=1)),
+    (_rust("core::fmt", "alloc::fmt"), Routine({0: 24}, object=True, prints_to=0)),
+    (_rust("alloc::string", "alloc::str", "core::str", "core::num", "std::backtrace"), Routine({0: 48}, object=True)),
+    (_rust("std::panicking", "core::panicking"), Routine(world=True)),
 ]
 
 
@@ -72,12 +106,24 @@ def name(op: Op) -> str:
 
 
 def allocator(op: Op) -> Allocator | None:
-    return ALLOCATORS.get(name(op))
+    return op.attrs.get("allocator") or allocators.allocator(unquote(name(op))) if op.opcode == "call" else None
 
 
 def frees(op: Op) -> bool:
-    return op.opcode == "call" and bool(_FREE.fullmatch(name(op)))
+    return op.opcode == "call" and bool("frees" in op.attrs or allocators.deallocator(unquote(name(op))))
 
 
 def routine(op: Op) -> Routine | None:
-    return next((known for pattern, known in _ROUTINES if re.fullmatch(pattern, name(op))), None)
+    return _routine(unquote(name(op))) if op.opcode == "call" else None
+
+
+@cache
+def _routine(name: str) -> Routine | None:
+    return next((known for pattern, known in _ROUTINES if re.fullmatch(pattern, name)), None)
+
+
+def written(op: Op, known: Routine) -> dict[int, float]:
+    """The bytes that a routine may write, by argument."""
+    if VARIADIC in known.writes:
+        return dict.fromkeys(range(op.attrs["abi"].fixed, len(op.args)), inf)
+    return {index: size for index, size in known.writes.items() if index < len(op.args)}

@@ -9,7 +9,7 @@ from ..ir.types import Array, Type, members
 from ..llvm.text import ModuleText
 from ..read.operands import initial_pointers
 from .boundary import Boundary
-from .classes import Access, MemoryClass, Origin, Pointer, Slot
+from .classes import Access, MemoryClass, Origin, Pointer, Slot, access
 from .spans import ANY, ZERO, Span, every, exactly
 
 WORLD = "the world"
@@ -24,7 +24,7 @@ class Heap:
         # All that the program can reach and we know nothing about: earlier allocations, and other libraries' memory.
         self.world = self.object(WORLD)._replace(span=ANY)
         self.world.memory.foreign = True
-        self.open(self.world.memory)
+        self.open(access(self.world._replace(span=ZERO)))
         self._describe(boundary)
 
     def object(self, origin: Origin) -> Pointer:
@@ -51,6 +51,7 @@ class Heap:
         merged.merged_into, self.changed = kept, True
         kept.origins += merged.origins
         kept.foreign |= merged.foreign
+        kept.shared |= merged.shared
         for slot, target in merged.slots.items():
             self.write(kept, slot, target)
         return kept.root
@@ -63,10 +64,10 @@ class Heap:
             memory.root.add(slot)  # the join may have merged this very class
             memory.root.slots[slot] = new
 
-    def open(self, memory: MemoryClass) -> None:
-        """Lets any word of the class hold an integer, or a pointer to we know not what."""
-        self.write(memory, Slot(every(8), PTR), self.world)
-        self.write(memory, Slot(every(1), I8))
+    def open(self, where: Access) -> None:
+        """Lets any word here hold an integer, or a pointer to we know not what."""
+        self.write(where.memory, Slot(where.span.plus(every(8, max(where.size / 8, 1))), PTR), self.world)
+        self.write(where.memory, Slot(where.span.plus(every(1, where.size)), I8))
 
     def is_constant(self, memory: MemoryClass) -> bool:
         return all(isinstance(origin, Symbol) and origin not in self.variables for origin in memory.origins)
@@ -77,6 +78,7 @@ class Heap:
             return
         if entity.mutable or not entity.defined:
             self.variables += [name] * entity.mutable
+            memory.shared = entity.mutable
             for span, type in _layout(self.module.variable_type(name.name), ZERO):
                 if not isinstance(type, Float):
                     self.write(memory, Slot(span, type), self.world if isinstance(type, Ptr) else None)
@@ -85,7 +87,7 @@ class Heap:
             if not self.module.variable_type(name.name).stride:  # declared without a size
                 self.unify(memory, self.world.memory)
             if not entity.mutable:
-                self.open(memory)
+                self.open(access(self.objects[name]))
             return
         for offset, target, addend in initial_pointers(self.module, name.name):
             self.write(
@@ -102,7 +104,7 @@ class Heap:
         for name, area in boundary.areas.items():
             start = self.object(name)
             if area.untyped:
-                self.open(start.memory)
+                self.open(access(start._replace(span=ZERO)))
             for field in area.fields:
                 slot = Slot(field.span.plus(start.span).clip(0, inf).aligned(field.type.align), field.type)  # type: ignore[union-attr]
                 self.write(start.memory, slot, self.object(field.target) if field.target else None)

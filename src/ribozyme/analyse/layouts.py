@@ -22,7 +22,7 @@ class Run(NamedTuple):
 
 class Layout(NamedTuple):
     floats: list[Run]
-    ambiguous: bool  # some bytes may hold either of two kinds of float, or a float or a shadowed pointer
+    ambiguous: bool  # some bytes may hold either of two floats, or a float or a shadowed pointer
 
 
 def runs(slots: list[tuple[Slot, Span]], size: float) -> list[Run]:
@@ -42,7 +42,8 @@ def layout(floats: list[Run], pointers: list[Run]) -> Layout:
             run = Run(run.type, span(low, high, run.type.stride if uniform else stride, phase))
         merged.append(run)
     pairs = combinations(merged + pointers, 2)
-    return Layout(merged, any(first.type != PTR and first.meets(second) for first, second in pairs))
+    crowded = any(0 < run.offsets.stride < run.type.size for run in merged)
+    return Layout(merged, crowded or any(first.type != PTR and first.meets(second) for first, second in pairs))
 
 
 def _in_step(first: Run, second: Run) -> bool:

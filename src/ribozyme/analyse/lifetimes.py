@@ -1,6 +1,8 @@
 """Which allocations can move into the arena, where they cost no `malloc` and outlive the forward sweep."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 from ..graphs import reachable
 from ..ir import Function, Op, Region
@@ -27,15 +29,18 @@ def lifetimes(memory: Memory, derived: list[Function]) -> Lifetimes:
     pinned: set[MemoryClass | None] = set(reachable([*memory.exposed(), *guarded], MemoryClass.targets))
 
     # An allocation escapes if its address is stored where the caller can find it. Sharing a class is not enough.
-    escaped = 0
+    escaped, given = 0, reduce(or_, map(memory.origins, memory.boundary.areas))
     for holder in reachable([*visible, *holding], MemoryClass.targets):
         for pointer in filter(None, holder.slots.values()):
             escaped |= pointer.origins
     for function in program.functions.values():
         for op in function.body.walk(guards=False):
-            if externals.frees(op) and function not in derived:
+            freed = memory.pointer(op.args[0]) if externals.frees(op) else None
+            if freed and (function not in derived or freed.origins & given):
                 pinned.add(memory.target(op.args[0]))
-            elif externals.allocator(op) and (op not in once or memory.origins(op) & escaped):
+            elif (known := externals.allocator(op)) and (
+                known.opaque or op not in once or memory.origins(op) & escaped
+            ):
                 pinned.add(memory.target(op.result))
     pinned |= measured
 

@@ -8,25 +8,27 @@ nothing changes, which takes a few rounds. The result is the same at every place
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import reduce
 from math import gcd, inf
 from operator import or_
 
 from ..graphs import reachable
-from ..ir import I8, OPCODES, PTR, Effect, Float, Function, Int, Op, Ptr, Symbol, Value
+from ..ir import I8, OPCODES, PTR, Const, Effect, Float, Function, Int, Op, Ptr, Region, Symbol, Value, undef
 from ..ir.nodes import integer, symbol
+from ..read.calls import INDIRECT
 from ..structure import Program
-from . import carriers, externals, integers
+from . import externals, integers
 from .boundary import Boundary
-from .carriers import Part, mangled, whole
+from .carriers import Carriers, Move, Part, mangled, moves_bytes, whole
 from .classes import Access, MemoryClass, Origin, Pointer, Slot, access
 from .heap import Heap, holds
-from .spans import ANY, Span, every, exactly, span
+from .spans import ANY, ZERO, Span, every, exactly, span
+from .uses import Uses
 
-Node = Part | tuple[MemoryClass, Slot]  # a place where a derivative can be
+Stored = tuple[MemoryClass, Slot]
+Node = Part | Stored  # a place where a derivative can be
 _SAME_ADDRESS = ("ptrtoint", "inttoptr", "bitcast", "addrspacecast", "detach")
-_MOVERS = ("store", "select", "freeze", "bitcast", "call", "loop", "ptrtoint")
 _PATIENCE = 3  # rounds in which a copy may find new slots before they are widened
 
 
@@ -44,17 +46,58 @@ class Memory:
         self._numbers: dict[Value, Span] = {}
         self._growth: Counter[Op] = Counter()
         self._cast_to_integer: dict[Value, None] = {}
-        self._computed_with = {arg for op in self.ops if op.opcode not in _MOVERS for arg in op.args}
+        self.uses = Uses(program, self.ops)
+        self.carriers = Carriers(self.parts, {value.type for op in self.ops for value in op.results})
+        self.moves: dict[Op, list[Move]] = {}
+        self.fragments: dict[Value, None] = {}  # values that may hold some bytes of an address, or several addresses
         self._exposed: list[MemoryClass] = []
 
         # Evidence that something is absent counts only once everything else is known.
         for self._settled in (False, True):
             self.heap.changed = True
             while self.heap.changed:
-                self.heap.changed, self.flows = False, []
-                for op in self.ops:
-                    self._visit(op)
+                self.heap.changed, self.flows, self._live = False, [], {program.entry: None}
+                self._region(program.entry.body)
                 self._expose()
+        self._prune()
+
+    def _region(self, region: Region) -> None:
+        """Visits what can run, each function where it is first called."""
+        for op in region.ops:
+            if op.opcode == "loop":
+                self._numbers[op.body.params[0]] = integers.loop_index(op, self.number)
+            callee = self.program.callee(op)
+            if callee or op.opcode == "loop":
+                self._transfer(op)
+            if callee and callee not in self._live:
+                self._live[callee] = None
+                self._region(callee.body)
+            for inner in () if op.opcode == "guard" else op.regions[self._never_calls(op) :]:
+                self._region(inner)
+            self._transfer(op)
+            if not callee and not op.regions:
+                self._visit(op)
+
+    def _never_calls(self, op: Op) -> bool:
+        """Whether a branch tests a pointer for a function that it cannot point to."""
+        test = op.args[0].made_by("icmp") if op.opcode == "if" else None
+        if not test or test.attrs["predicate"] != "eq" or not isinstance(function := test.args[1], Symbol):
+            return False
+        if not self.program.module.entities[function.name].is_function:
+            return False
+        pointer = self.pointer(test.args[0])
+        return not (pointer and (pointer.memory.root.foreign or pointer.origins & self.origins(function)))
+
+    def _prune(self) -> None:
+        program, known = self.program, len(self.ops)
+        program.functions = {function.name: function for function in self._live}
+        for op in (op for function in self._live for op in function.body.walk(guards=False) if self._never_calls(op)):
+            cause = "a call through a pointer reaches a function that it was not expected to"
+            op.body.ops = [Op("refuse", attrs={"cause": cause, "remedy": None}, location=op.location)]
+            op.body.yields = [undef(value.type) for value in op.body.yields]
+        self.ops = [op for function in self._live for op in function.body.walk(guards=False)]
+        if len(self.ops) != known:
+            self.uses = Uses(program, self.ops)
 
     def pointer(self, value: Value) -> Pointer | None:
         return self.heap.object(value) if isinstance(value, Symbol) else self._pointers.get(value)
@@ -65,6 +108,10 @@ class Memory:
     def parts(self, value: Value) -> list[Part]:
         own = [whole(value)] if isinstance(value.type, Float) else []
         return own + list(self._parts[value]) if value in self._parts else own
+
+    def carrying(self) -> list[Value]:
+        """The values that may hold something other than what their type says."""
+        return [*self._parts, *self.fragments, *(value for value in self._pointers if isinstance(value.type, Float))]
 
     def number(self, value: Value) -> Span:
         return self._numbers.get(value) or integers.constant(value)
@@ -77,7 +124,7 @@ class Memory:
             type = (op.result if op.opcode == "load" else op.args[1]).type
             return access(pointer, type.size, op.attrs.get("align", type.align))
         size = self.number(op.args[2])
-        return access(pointer, size.high if size.low >= 0 else inf)
+        return access(pointer, size.high if size.low >= 0 else inf, op.attrs.get("aligns", (1, 1))[argument])
 
     def writes(self, op: Op) -> list[Access]:
         """What an operation itself may change, not counting the functions that were read, nor what it frees."""
@@ -86,19 +133,12 @@ class Memory:
         if op in self.opaque_calls and not op.attrs.get("reads_only"):
             return [Access(m, every(1), -1, inf) for m in self.exposed() if not self.heap.is_constant(m)]
         if op.opcode == "verbatim":
-            return [
-                access(pointer, (op.results or op.args)[0 if op.results else -1].type.size)
-                for pointer in map(self.pointer, op.args[:1])
-                if pointer
-            ]
-        if op.opcode != "call" or self.program.callee(op) or not (routine := externals.routine(op)):
+            return [access(pointer, op.args[-1].type.size) for pointer in map(self.pointer, op.args[:1]) if pointer]
+        if self.program.callee(op) or not (routine := externals.routine(op)):
             return []
-        sizes = (
-            dict.fromkeys(range(op.attrs["abi"].fixed, len(op.args)), inf)
-            if routine.variadic_writes
-            else routine.writes
-        )
-        return [access(pointer, size) for index, size in sizes.items() if (pointer := self.pointer(op.args[index]))]
+        sizes = {op.args[index]: size for index, size in externals.written(op, routine).items()}
+        own = [access(pointer, size) for arg, size in sizes.items() if (pointer := self.pointer(arg))]
+        return own + [access(self.heap.world)] * (routine.world or routine.object)
 
     def exposed(self) -> list[MemoryClass]:
         """The classes that code without a body can reach."""
@@ -112,27 +152,30 @@ class Memory:
         stored = [target for memory in self.classes_behind(pointers) for target in memory.slots.values() if target]
         return reduce(or_, (pointer.origins for pointer in pointers + stored), 0)
 
+    def nodes_behind(self, values: list[Value], pointers: Sequence[Pointer] = ()) -> list[Node]:
+        """All that can be read through these values."""
+        classes = self.classes_behind([*filter(None, map(self.pointer, values)), *pointers])
+        parts: list[Node] = [part for value in values for part in self.parts(value)]
+        return parts + [(memory, slot) for memory in classes for slot in memory.slots]
+
+    def lost_accesses(self) -> list[Op]:
+        """The accesses with no known object, if the program makes addresses from integers. Otherwise they never run."""
+        if not any(op.opcode == "inttoptr" and not self.pointer(op.result) for op in self.ops):
+            return []
+        return [op for op in self.ops if op.opcode in ("load", "store") and not self.pointer(op.args[0])]
+
     def origins(self, origin: Origin) -> int:
         return self.heap.object(origin).origins
 
-    def transfers(self, op: Op) -> Iterator[tuple[Value, Value]]:
-        """The pairs of values of which an operation hands the first on as the second."""
-        if op.opcode in ("select", "freeze"):
-            yield from ((arg, op.result) for arg in op.args[op.opcode == "select" :])
-        elif op.opcode == "if":
-            yield from (pair for arm in op.regions for pair in zip(arm.yields, op.results))
-        elif op.opcode == "loop":
-            for initial, param, following, result in list(zip(op.args, op.body.params, op.body.yields, op.results))[1:]:
-                yield from ((initial, param), (following, param), (following, result))
-        elif callee := self.program.callee(op):
-            yield from zip(op.args, callee.body.params)
-            yield from zip(callee.body.yields, op.results)
-
-    def _visit(self, op: Op) -> None:
-        for source, target in self.transfers(op):
+    def _transfer(self, op: Op) -> None:
+        for source, target in self.uses.transfers.get(op, ()):
             self._point(target, self.pointer(source), widen=op.opcode in ("loop", "call"))
+            if source in self.fragments:
+                self._fragment(target)
             for part in self.parts(source):
                 self._flow(part, part._replace(value=target))
+
+    def _visit(self, op: Op) -> None:
         match op.opcode:
             case "load":
                 self._load(op)
@@ -144,9 +187,7 @@ class Memory:
                 self._touch(op)
             case "alloca":
                 self._point(op.result, self.heap.object(op))
-            case "loop":
-                self._numbers[op.body.params[0]] = integers.loop_index(op, self.number)
-            case "call" | "verbatim" if not self.program.callee(op):
+            case "call" | "verbatim":
                 self._call(op)
             case _ if OPCODES[op.opcode].effect is Effect.PURE:
                 self._compute(op)
@@ -155,6 +196,11 @@ class Memory:
         old = self._pointers.get(value)
         if (new := self.heap.join(old, pointer, widen)) and (not old or new[1:] != old[1:]):
             self._pointers[value], self.heap.changed = new, True
+
+    def _fragment(self, value: Value, pointer: Pointer | None = None) -> None:
+        self._point(value, pointer)
+        if value not in self.fragments:
+            self.fragments[value], self.heap.changed = None, True
 
     def _flow(self, source: Node, target: Node) -> None:
         self.flows.append((source, target))
@@ -169,24 +215,34 @@ class Memory:
             self._numbers[result] = integers.evaluate(op, self.number)
         if op.opcode in ("select", "freeze"):
             return
-        for move in carriers.moves(op, self.parts):
+        self.moves[op] = self.carriers.moves(op)
+        for move in self.moves[op]:
             self._flow(move.source, move.target)
         first = self.pointer(op.args[0])
-        if op.opcode == "ptradd" and first:
+        if self._splits_addresses(op):
+            for pointer in filter(None, map(self.pointer, op.args)):
+                self._fragment(result, pointer)
+        elif op.opcode == "ptradd" and first:
             self.bases[result] = op.args[0]
             self._point(result, first._replace(span=first.span.plus(self.number(op.args[1]))))
         elif op.opcode in _SAME_ADDRESS and result.type.bits == PTR.bits:
             if op.opcode == "ptrtoint":
                 self._cast_to_integer[op.args[0]] = None
-            if op.opcode == "inttoptr" and not first and self._settled and not self._only_carries(result):
-                first = self._from_nowhere()
             self.bases[result] = op.args[0]
             self._point(result, first)
         elif op.opcode == "sub" and (second := self.pointer(op.args[1])):
             if first and first.memory.root is second.memory.root and all(arg.made_by("ptrtoint") for arg in op.args):
                 self._numbers[result] = first.span.minus(second.span)
-        elif op.opcode in ("add", "sub", "and", "or", "xor", "ptradd"):
+        elif op.opcode in ("add", "sub", "and", "or", "xor", "ptradd") or (
+            result in self.uses.addresses and result.type.bits == PTR.bits
+        ):
             self._move_address(op)
+
+    def _splits_addresses(self, op: Op) -> bool:
+        if op.result not in self.uses.conveyed or not isinstance(op.result.type, Int) or not moves_bytes(op):
+            return False
+        reshapes = op.result.type.bits != PTR.bits or op.opcode in ("shl", "lshr")
+        return reshapes or any(arg in self.fragments for arg in op.args)
 
     def _move_address(self, op: Op) -> None:
         """Arithmetic on an address that is held in an integer."""
@@ -198,19 +254,22 @@ class Memory:
         if len(addresses) > 1:  # either may be the base, so its shadow cannot follow one
             self._point(op.result, self.heap.world)
 
-    def _only_carries(self, value: Value) -> bool:
-        """Whether a pointer is just a container for a float, as when a union is passed."""
-        return value in self._parts and value not in self._computed_with
+    def _find_origin(self, address: Value) -> None:
+        """An address with no known base, if it was an integer, may be any that was ever turned into one."""
 
-    def _from_nowhere(self) -> Pointer:
-        """An address with no known base may be any that was ever turned into an integer."""
-        for memory in filter(None, map(self.target, self._cast_to_integer)):
-            self.heap.unify(memory, self.heap.world.memory)
-        return self.heap.world
+        def sources(value: Value) -> list[Value]:
+            return value.op.args[:1] if value.op and value.op.opcode == "ptradd" else self.uses.sources.get(value, [])
+
+        for made in (value for value in reachable([address], sources) if value.made_by("inttoptr")):
+            for memory in filter(None, map(self.target, self._cast_to_integer)):
+                self.heap.unify(memory, self.heap.world.memory)
+            self._point(made, self.heap.world)
 
     def _touch(self, op: Op, argument: int = 0) -> Access | None:
         """Memory from before the call may hold the address of any variable, and of all that other code has seen."""
-        if (found := self.access(op, argument)) and found.memory.foreign:
+        if not (found := self.access(op, argument)) and self._settled:
+            self._find_origin(op.args[argument])
+        elif found and found.memory.foreign:
             for memory in [*(self.heap.object(name).memory for name in self.heap.variables), *self.exposed()]:
                 if not self.heap.is_constant(memory.root):
                     self.heap.unify(found.memory, memory)
@@ -219,45 +278,38 @@ class Memory:
 
     def _is_typed(self, load: Op, where: Access) -> bool:
         """Whether a load surely reads what its type says. Otherwise it may be moving anything that lies there."""
-        if not isinstance(load.result.type, Int) and load.result in self._computed_with:
-            return True
-        return bool(load.attrs.get("typed")) and (not self._settled or holds(where, load.result.type))
+        if isinstance(load.result.type, Int):
+            return bool(load.attrs.get("typed")) and (not self._settled or holds(where, load.result.type))
+        return bool(load.attrs.get("typed")) or load.result not in self.uses.conveyed
 
     def _load(self, op: Op) -> None:
         if not (where := self._touch(op)):
             return
         result, type, typed = op.result, op.result.type, self._is_typed(op, where)
+        conveyed = not typed and result in self.uses.conveyed
         for slot, offsets in list(where.slots()):
             node = (where.memory, slot)
             if isinstance(slot.type, Ptr):
+                target = where.memory.slots[slot]
                 if type.bits == PTR.bits and (isinstance(type, Ptr) or not typed):
-                    self._point(result, where.memory.slots[slot])
-                elif type.bits != PTR.bits and not typed and (target := where.memory.slots[slot]) and self._split(op):
-                    self._cast_to_integer[result] = None
-                    self._exposed += [target.memory] * (target.memory not in self._exposed)
-            elif isinstance(type, Float) and (slot.mangled or slot.type == type):
-                self._flow(node, whole(result))
+                    self._point(result, target)
+                elif conveyed and target:
+                    self._fragment(result, target)
             elif slot.mangled:
-                self._flow(node, mangled(result))
+                if isinstance(type, Float):
+                    self._flow(node, whole(result))
+                if not typed:
+                    self._flow(node, mangled(result))
+            elif slot.type == type and isinstance(type, Float):
+                self._flow(node, whole(result))
             elif isinstance(slot.type, Float) and not typed:
                 inside = offsets.clip(0, type.size - slot.type.size)
                 for offset in inside.members() if inside else ():
                     self._flow(node, Part(result, offset, slot.type))
-                if inside != offsets and isinstance(type, Int) and not self._is_neighbour(op, where, offsets):
+                if inside != offsets and conveyed:
                     self._flow(node, mangled(result))
-        unwritten = isinstance(type, Ptr) and self._settled and not holds(where, type)
-        if unwritten and any(origin in self.heap.variables for origin in where.memory.origins):
+        if isinstance(type, Ptr) and self._settled and where.memory.shared and not holds(where, type):
             self._point(result, self.heap.world)
-
-    def _is_neighbour(self, load: Op, where: Access, offsets: Span) -> bool:
-        """Whether a narrow integer, such as a bit field, seems to overlap a float only because offsets are vague."""
-        vague = offsets.stride or where.span.stride
-        stored = any(slot.type == load.result.type and not slot.mangled for slot, _ in where.slots())
-        return bool(vague) and stored and load.result in self._computed_with and load.result.type != I8
-
-    def _split(self, load: Op) -> bool:
-        """Whether a load that is not the size of a pointer is only copied, and so may be moving one in pieces."""
-        return isinstance(load.result.type, Int) and load.result not in self._computed_with
 
     def _store(self, op: Op) -> None:
         if not (where := self._touch(op)):
@@ -267,16 +319,12 @@ class Memory:
             at = where.span.plus(exactly(part.offset))
             self._flow(part, (memory, Slot(at, part.type or Int(value.type.bits), mangled=not part.type)))
         if target := self.pointer(value):
-            self.heap.write(memory, Slot(where.span, PTR), target)
+            touched = where.span.plus(span(1 - PTR.size, value.type.size - 1, 1, 0)).aligned(PTR.size)
+            self.heap.write(memory, Slot(where.span if value.type.bits == PTR.bits else touched, PTR), target)
         elif isinstance(value.type, Int):
-            load = value.made_by("load")
-            source = load and self.access(load)
+            source = (load := value.made_by("load")) and self.access(load)
             if not source or holds(source, value.type):
                 self.heap.write(memory, Slot(where.span, value.type))
-            if load and source and value in self._cast_to_integer:
-                self.heap.write(
-                    memory, Slot(span(where.span.low - 7, where.span.high, 1, 0).aligned(8), PTR), self.heap.world
-                )
 
     def _copy(self, op: Op) -> None:
         self._touch(op, 1)
@@ -284,52 +332,50 @@ class Memory:
             return
         known, fixed = len(destination.memory.slots), integer(op.args[2]) is not None
         for slot, offsets in list(source.slots()):
-            offsets = offsets.aligned(slot.type.align)  # a derivative checks this when it runs
-            inside = offsets.clip(0, source.size - slot.type.size)
-            if isinstance(slot.type, Float) and inside != offsets and (fixed or offsets.low < 0):
-                self._flow(
-                    (source.memory, slot),
-                    (destination.memory, Slot(destination.span.plus(every(1, source.size)), I8, True)),
-                )
-            if not inside:
+            node, inside = (source.memory, slot), offsets.clip(0, source.size - slot.type.size)
+            # If a copy of unknown length ends inside a value, then another that starts there moves the rest.
+            splits = inside != offsets and (fixed or offsets.low < 0)
+            if splits and (slot.mangled or isinstance(slot.type, Float)):
+                bytes = offsets.plus(every(1, slot.type.size)).clip(0, source.size - 1) or offsets
+                self._flow(node, (destination.memory, self._copied(op, Slot(bytes, I8, True), destination)))
+            if not (moved := offsets if splits and isinstance(slot.type, Ptr) else inside):
                 continue
-            at = destination.span.plus(inside).aligned(slot.type.align)
-            if self._growth[op] > _PATIENCE:
-                at = span(0, inf, gcd(at.stride, slot.type.align), at.phase)
+            copied = self._copied(op, slot._replace(span=moved), destination)
             if isinstance(slot.type, Float) or slot.mangled:
-                self._flow((source.memory, slot), (destination.memory, slot._replace(span=at)))
+                self._flow(node, (destination.memory, copied))
             else:
-                self.heap.write(destination.memory, slot._replace(span=at), source.memory.slots[slot])
+                self.heap.write(destination.memory, copied, source.memory.slots[slot])
         self._growth[op] += len(destination.memory.slots) > known
+
+    def _copied(self, op: Op, slot: Slot, destination: Access) -> Slot:
+        at = destination.span.plus(slot.span)
+        if self._growth[op] > _PATIENCE:
+            at = span(0, inf, gcd(at.stride, slot.type.align), at.phase)
+        return slot._replace(span=at)
 
     def _call(self, op: Op) -> None:
         if externals.allocator(op):
             return self._point(op.result, self.heap.object(op))
-        if externals.frees(op) or externals.name(op) == externals.STACK_SAVE:
+        if externals.frees(op) or externals.name(op) == externals.STACK_SAVE or _is_counter(op):
             return None
-        result, routine = self.heap.world, externals.routine(op)
-        if routine and routine.returns_into is not None:
-            if not (base := self.pointer(op.args[routine.returns_into])):
-                return None
-            result, self.bases[op.result] = base._replace(span=ANY), op.args[routine.returns_into]
-            if routine.object:
-                self.heap.open(base.memory)
-        elif not routine and not self._is_counter(op):
+        if externals.name(op) == INDIRECT and not ((code := self.target(op.args[0])) and code.foreign):
+            return None  # all that it can reach has been tested for
+        results = {value: self.heap.world for value in op.results if isinstance(value.type, Ptr)}
+        if routine := externals.routine(op):
+            for index, size in externals.written(op, routine).items() if routine.object else ():
+                if (pointer := self.pointer(op.args[index])) and not self.heap.is_constant(pointer.memory.root):
+                    self.heap.open(access(pointer, size, PTR.size))
+            if routine.returns_into is not None and len(op.results) > ("unwinds" in op.attrs) and op.result in results:
+                del results[op.result]
+                if base := self.pointer(op.args[routine.returns_into]):
+                    results[op.result], self.bases[op.result] = base._replace(span=ANY), op.args[routine.returns_into]
+        else:
             handed = [pointer for pointer in map(self.pointer, op.args) if pointer]
             self.opaque_calls[op] = handed + self._reached_by_code(op, handed)
             self._exposed += [p.memory for p in self.opaque_calls[op] if p.memory not in self._exposed]
-        for value in op.results:
-            if isinstance(value.type, Ptr):
-                self._point(value, result)
+        for value, pointer in results.items():
+            self._point(value, pointer)
         return None
-
-    def _is_counter(self, op: Op) -> bool:
-        """An atomic operation on an integer too narrow to be an address, such as a reference count or a flag."""
-        values = op.args[1:] + op.results
-        narrow = all(isinstance(value.type, Int) and value.type.bits < PTR.bits for value in values)
-        return op.opcode == "verbatim" and (
-            narrow or all(isinstance(v.type, Int) and v in self._computed_with for v in op.results[:1] or values)
-        )
 
     def _reached_by_code(self, op: Op, handed: list[Pointer]) -> list[Pointer]:
         """The variables that a function which was not read can reach: the callee itself, or one that it is handed."""
@@ -342,7 +388,7 @@ class Memory:
     def _expose(self) -> None:
         for memory in self.exposed() if self._exposed else ():
             if not self.heap.is_constant(memory):
-                self.heap.open(memory)
+                self.heap.open(Access(memory, ZERO, -1, inf))
 
     def reached_in_guards(self, function: Function) -> list[MemoryClass]:
         """What a function's guards hand to other functions of the library, which could free it."""
@@ -353,3 +399,11 @@ class Memory:
             if any(entity and entity.defined for entity in callees):
                 found += [memory for op in ops for arg in op.args if (memory := self.target(arg))]
         return found
+
+
+def _is_counter(op: Op) -> bool:
+    """A fence, or an atomic operation on what cannot be an address or a float, such as a reference count."""
+    if op.opcode != "verbatim" or not all(isinstance(value.type, Int) for value in op.args[1:]):
+        return False
+    counts = op.attrs["template"].startswith(("atomicrmw add", "atomicrmw sub", "atomicrmw volatile add"))
+    return counts or all(value.type.bits < 32 or isinstance(value, Const) for value in op.args[1:])

@@ -16,6 +16,7 @@ from ..emit.entries import BACKWARD, CALL
 from ..errors import NotDifferentiable, SignatureError
 from ..runtime import blocks
 from ..runtime.packing import Packing
+from ..runtime.tags import Cells, refusal_in
 from ..runtime.values import PRIMAL, SHADOW, Address, Array, View, address, has_nan
 from ..runtime.workspace import Workspace
 from . import selection
@@ -90,11 +91,36 @@ class Call:
             blocks.fill_pointers(every, SHADOW)
         context.frame, context.shadow = address(every[0].planes[PRIMAL]), address(every[0].planes[SHADOW])
         context.statics, context.range_count = address(self.statics) if compiled.statics_size else 0, 0
-        if compiled.keyed or compiled.tagged:
-            outputs = [] if self.mode is Mode.TANGENT else self.outputs
-            ranges = blocks.known_ranges(every, compiled.keyed, compiled.tagged, self.groups, outputs)
+        if compiled.keyed:
+            ranges = blocks.known_ranges(every, compiled.keyed)
             context.ranges, context.range_count = address(ranges), len(ranges)
-        workspace.run(self.loaded.addresses[entry], compiled.code.refusals, self.function.unit.catches)
+        (self._sweep_tagged if compiled.tagged else self._sweep)(workspace, entry)
+
+    def _sweep(self, workspace: Workspace, entry: str) -> None:
+        workspace.run(self.loaded.addresses[entry], self.loaded.compiled.code.refusals)
+
+    def _sweep_tagged(self, workspace: Workspace, entry: str) -> None:
+        if entry == BACKWARD:
+            self._cells.seed()
+            self._sweep(workspace, BACKWARD)
+            return self._cells.read_adjoints()
+        self._cells: Cells = Cells(workspace, self.inputs)
+        workspace.tape_reserved = self._cells.size
+        self._sweep(workspace, CALL)
+        self._cells.find(self.outputs, used := workspace.context.tape - workspace.tape.start)
+        if self.mode is Mode.TANGENT:
+            self._cells.read_tangents()
+        elif self.mode is not Mode.PULLBACK:
+            self.outputs[0].floats(SHADOW)[0][...] = 1
+            workspace.tape_reserved, workspace.arena_reserved = used, workspace.context.arena - workspace.arena.start
+            self._sweep_tagged(workspace, BACKWARD)
+        return None
+
+    def check_for_refusals(self, derivatives: list[View]) -> None:
+        if refusals := self.loaded.compiled.code.refusals:
+            for array in (array for view in derivatives for array in view.floats(SHADOW) if has_nan(array)):
+                if (number := refusal_in(array)) is not None and number < len(refusals):
+                    raise NotDifferentiable(*refusals[number].args)
 
     def run_once(self, entry: str = CALL, seed: int = 0, root: int = 0) -> None:
         workspace = Workspace.acquire()
@@ -139,6 +165,7 @@ class Derivative:
     def must_run_again(self, call: Call, derivatives: list[View]) -> bool:
         """Guards against zero times infinity cost time, so they are left out until a NaN asks for them."""
         if call.loaded.compiled.guarded or not any(has_nan(a) for view in derivatives for a in view.floats(SHADOW)):
+            call.check_for_refusals(derivatives)
             return False
         self.request = replace(self.request, guarded=True)
         return True
@@ -219,3 +246,4 @@ class Pullback:
 
     def sweep(self) -> None:
         self._call.run_once(BACKWARD, root=self._tape.context.root)
+        self._call.check_for_refusals(self._call.inputs)

@@ -6,6 +6,7 @@ from ..analyse import externals
 from ..analyse.lifetimes import Lifetimes
 from ..ir import I64, PTR, Builder, Op, Value, const
 from ..ir.nodes import integer
+from ..read.allocators import Allocator
 from .shadows import Shadows
 
 LARGEST_ON_STACK = 4096  # bytes. A derivative should not overflow a stack that its function fits in
@@ -21,9 +22,12 @@ class Allocations:
     def visit(self, b: Builder, op: Op) -> None:
         if externals.frees(op):
             return self._free(b, op)
-        known = externals.allocator(op) or externals.Allocator()
-        size, movable = reduce(b.mul, (op.args[index] for index in known.size)), op in self.lifetimes.movable
-        alignment = const(I64, 64) if known.alignment is None else op.args[known.alignment]
+        known = externals.allocator(op) or Allocator("alloca")
+        size, movable = (
+            reduce(b.mul, (b.resize(op.args[index], I64) for index in known.factors)),
+            op in self.lifetimes.movable,
+        )
+        alignment = const(I64, 64) if known.alignment is None else b.resize(op.args[known.alignment], I64)
         if movable and not (op.opcode == "alloca" and is_small(size)):
             move_to_arena(op, size, alignment)
         b.keep(op)
@@ -31,9 +35,10 @@ class Allocations:
             b.zero(op.result, size)
 
         if self.shadows.is_keyed(op.result) and known.zeroed:  # the address may have been used before
-            self.zeroed_keyed[op] = size
-            if self.tangents:
+            if self.tangents or self.shadows.memory.target(op.result) in self.shadows.activity.tagged:
                 self.shadows.clear(b, op.result, size)
+            else:
+                self.zeroed_keyed[op] = size
         elif self.shadows.activity.has_shadow(op.result):
             if op.opcode == "call" and self.shadows.memory.target(op.result) in self.lifetimes.measured:
                 (size,) = b.call(externals.MEASURE, [op.result], [I64])

@@ -15,6 +15,7 @@ from .copies import copy_backward
 from .links import total
 from .shadows import Place
 from .sweep import Sweep, derived_name
+from .tags import add_adjoint, take_adjoint
 
 Adjoints = dict[Part, Value]
 
@@ -45,7 +46,9 @@ class Reversal:
         return self.halves
 
     def parts(self, values: list[Value]) -> list[tuple[int, Part]]:
-        return [(index, part) for index, value in enumerate(values) for part in self.activity.parts(value)]
+        """Those whose adjoints are handed back to whatever made them. A tagged value's go into cells instead."""
+        typed = ((index, value) for index, value in enumerate(values) if value not in self.activity.tagged)
+        return [(index, part) for index, value in typed for part in self.activity.parts(value)]
 
     def add(self, adjoints: Adjoints, part: Part, term: Value) -> None:
         if not isinstance(term, Const) and part in self.activity.parts(part.value):
@@ -75,13 +78,20 @@ class Reversal:
             self.loop(op, incoming, adjoints)
         elif "original" in op.attrs:
             self.call(op, incoming, adjoints)
+        elif part := self.sweep.tags.sealed.get(op):
+            self.add(adjoints, part, take_adjoint(b, op, part))
+        elif opened := self.sweep.tags.opened.get(op):
+            if adjoint := adjoints.pop(opened.part, None):
+                add_adjoint(b, op, opened, adjoint)
+        elif op.opcode in ("load", "store", "copy", "fill") and memory.target(op.args[0]) in self.activity.tagged:
+            return
         elif op.opcode == "load":
             for (_, part), adjoint in incoming.items():
                 Place(shadows, b, op).add(adjoint, part.offset)
         elif op.opcode == "store" and self.activity.float_slots(memory.access(op)):
             place = Place(shadows, b, op)
             for part in self.activity.parts(op.args[1]):
-                self.add(adjoints, part, place.adjoint(part.type or PTR, part.offset))
+                self.add(adjoints, part, place.load(part.type or PTR, part.offset))
             place.store(const(op.args[1].type, 0))
         elif op.opcode in ("copy", "fill") and self.activity.float_slots(memory.access(op)):
             copy_backward(shadows, b, op)

@@ -4,18 +4,20 @@ from collections.abc import Callable, Iterator
 from math import inf
 
 from ..analyse.layouts import Run
-from ..ir import I64, PTR, Builder, Op, Scalar, Value, const
+from ..analyse.spans import every
+from ..ir import I8, I64, PTR, Builder, Op, Scalar, Value, const
 from ..ir.nodes import integer
 from .shadows import Place, Shadows
 
 
 def copy_forward(shadows: Shadows, b: Builder, op: Op) -> None:
-    """Moves tangents and shadow addresses as the operation moves the primals."""
+    """Moves tangents, tags and shadow addresses as the operation moves the primals."""
     destination, source, size = op.args
     if op.opcode == "fill" or not shadows.exists(source):
         shadows.clear(b, destination, size)
     elif shadows.is_keyed(destination) or shadows.is_keyed(source):
-        held = _hold(b, shadows.activity.layout(op).floats, size, Place(shadows, b, op, 1).load)
+        runs = [Run(I8, every(1))] if Place(shadows, b, op).tagged else shadows.activity.layout(op).floats
+        held = _hold(b, runs, size, Place(shadows, b, op, 1).load)
         shadows.clear(b, destination, size)
         _deliver(b, held, size, Place(shadows, b, op).store)
     else:
@@ -32,27 +34,17 @@ def copy_backward(shadows: Shadows, b: Builder, op: Op) -> None:
     written, read = activity.memory.access(op), activity.memory.access(op, 1) if op.opcode == "copy" else None
     if not written or not read or not activity.float_slots(read):
         return shadows.clear(b, destination, size)
-    (runs, ambiguous), here, there = activity.layout(op), Place(shadows, b, op), Place(shadows, b, op, 1)
-    if ambiguous or (written.overlaps(read) and not op.attrs.get("disjoint")):
-        held = _hold(b, runs, size, here.adjoint)
+    runs, here, there = activity.layout(op).floats, Place(shadows, b, op), Place(shadows, b, op, 1)
+    if written.overlaps(read) and not op.attrs.get("disjoint"):
+        held = _hold(b, runs, size, here.load)
         shadows.clear(b, destination, size)
         return _deliver(b, held, size, there.add)
     for run in runs:
         for offset in _offsets(b, run, size):
-            adjoint = here.adjoint(run.type, offset)
+            adjoint = here.load(run.type, offset)
             here.store(const(run.type, 0), offset)
             there.add(adjoint, offset)
     return None
-
-
-def check_alignment(shadows: Shadows, b: Builder, op: Op) -> None:
-    """Where the analysis had to assume that a copy moves whole floats, tests that it does."""
-    for argument in (0, 1):
-        slots = shadows.activity.float_slots(shadows.memory.access(op, argument))
-        if align := max((slot.type.align for slot, at in slots if 0 < at.stride < slot.type.align), default=0):
-            misplaced = b.compare("ne", b.op("and", b.as_integer(op.args[argument]), align - 1), 0)
-            with b.guard(b.op("and", misplaced, b.compare("ne", op.args[2], 0))):
-                b.emit("refuse", cause="this copy may start inside an active float", remedy="Copy whole values")
 
 
 def _hold(b: Builder, runs: list[Run], size: Value, read: Callable[[Scalar, Value], Value]) -> dict[Run, Value]:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from ..analyse import Activity, Part
 from ..analyse.activity import is_arithmetic
-from ..analyse.carriers import moves, whole
-from ..ir import I1, Builder, Float, Op, Value, const
+from ..analyse.carriers import whole
+from ..ir import I1, Builder, Op, Value, const
+from . import bits
 from .partials import PARTIALS, Term
 
 # Derivatives may be summed in any order, and their products fused with their sums.
@@ -20,6 +21,7 @@ class Link(NamedTuple):
     source: Part
     target: Part
     factor: Value | None = None  # a slope, or the condition under which the slope is 1
+    condition: Value | None = None  # where this is false, the target does not depend on the source at all
 
     def carry(self, b: Builder, derivative: Value, to: Part) -> Value:
         assert to.type
@@ -29,7 +31,8 @@ class Link(NamedTuple):
         if not self.factor:
             return derivative
         overflowing = [self.source.value] if to is self.target and self.source.value.type == to.type else []
-        return b.op("scale", derivative, b.resize(self.factor, to.type), *overflowing, flags=PRODUCT)
+        product = b.op("scale", derivative, b.resize(self.factor, to.type), *overflowing, flags=PRODUCT)
+        return b.select(self.condition, product, 0) if self.condition else product
 
 
 def total(b: Builder, first: Value | None, second: Value) -> Value:
@@ -38,7 +41,7 @@ def total(b: Builder, first: Value | None, second: Value) -> Value:
 
 def links(b: Builder, op: Op, activity: Activity) -> list[Link]:
     """The active links of a pure operation. Their factors are built here, just after it."""
-    if not (targets := activity.parts(op.result)):
+    if not (targets := activity.parts(op.result)) or op.result in activity.tagged:
         return []
     found = _all_links(b, op, activity)
     return [link for link in found if link.target in targets and link.source in activity.parts(link.source.value)]
@@ -56,11 +59,10 @@ def _all_links(b: Builder, op: Op, activity: Activity) -> Iterator[Link]:
         for arg, condition in zip(op.args[op.opcode == "select" :], conditions):
             yield from (Link(part, part._replace(value=op.result), condition) for part in activity.parts(arg))
     else:
-        for source, target, signed in moves(op, activity.parts):
-            yield Link(source, target, _sign_change(b, source, target) if signed else None)
-
-
-def _sign_change(b: Builder, source: Part, target: Part) -> Value:
-    assert isinstance(source.type, Float)
-    flipped = b.op("and", b.op("xor", source.value, target.value), 1 << (8 * source.offset + source.type.bits - 1))
-    return b.select(b.compare("ne", flipped, 0), const(source.type, -1), 1)
+        for move in activity.memory.moves[op]:
+            if not move.source.type or not move.target.type:
+                continue
+            if move.weight is None:
+                yield Link(move.source, move.target)
+            else:
+                yield Link(move.source, move.target, bits.slope(b, op, move), bits.passes(b, op, move))

@@ -4,15 +4,13 @@ A shadow has the layout of its primal. It holds a derivative where the primal ho
 the primal holds an address. A store replaces a tangent. Backwards, it takes the adjoint out and leaves zero.
 
 A slot may serve for an address at one time and a float at another, since each store clears it in the sweep that does
-not otherwise write it. Tangents are moved bit for bit, whatever they are. Adjoints are added, so an untyped move must
-know their type. Where the analysis cannot say, the class is *tagged*: an adjoint always comes from a typed use, so
-whoever adds it also records its width, in a table keyed by the shadow's address.
+not otherwise write it. The shadow of a tagged class holds tags instead, and the backward sweep leaves it alone.
 """
 
 from typing import Any
 
 from ..analyse import Activity
-from ..ir import PTR, Builder, Int, Op, Operand, Scalar, Symbol, Value, const
+from ..ir import PTR, Builder, Op, Operand, Scalar, Symbol, Value, const
 from ..ir.types import round_up
 
 
@@ -73,24 +71,5 @@ class Place:
     def store(self, value: Value, offset: Operand = 0) -> None:
         self.b.store(self.address(offset), value, **self.attrs)
 
-    def adjoint(self, type: Scalar, offset: Operand) -> Value:
-        """The adjoint of this type that is here, or zero."""
-        b, found = self.b, self.load(type, offset)
-        if not self.tagged:
-            return found
-        tag = b.load(Int(type.bits), b.op("keyed", self.address(offset)), align=1, space="tags")
-        return b.select(b.compare("eq", tag, _tag(type)), found, 0)
-
     def add(self, adjoint: Value, offset: Operand) -> None:
-        b, address = self.b, self.address(offset)
-        if not self.tagged:
-            b.emit("accumulate", [address, adjoint], **self.attrs)
-            return
-        with b.when(b.compare("une", adjoint, 0)):  # or this may be the wrong reading of these bytes
-            b.emit("accumulate", [address, adjoint], **self.attrs)
-            b.store(b.op("keyed", address), _tag(adjoint.type), align=1, space="tags")
-
-
-def _tag(type: Scalar) -> Value:
-    """Each byte of an adjoint is tagged with the stride of its type."""
-    return const(Int(type.bits), int.from_bytes(bytes([type.stride]) * type.size))
+        self.b.emit("accumulate", [self.address(offset), adjoint], **self.attrs)

@@ -1,7 +1,8 @@
 """The forward sweep: the original function, with a *companion* beside each value that needs one.
 
 An address into shadowed memory has a shadow address. In forward mode each active part also has a tangent. In reverse
-mode the tangents' place is taken by a record of each operation's links, for the backward sweep to follow.
+mode the tangents' place is taken by a record of each operation's links, for the backward sweep to follow. A tagged
+value has its tag and nothing else, and gets the rest from that.
 """
 
 from __future__ import annotations
@@ -13,9 +14,10 @@ from ..ir import OPCODES, PTR, Builder, Effect, Function, Int, Op, Region, Value
 from ..llvm.syntax import quote, unquote
 from ..read.operands import initial_pointers
 from .allocations import Allocations
-from .copies import check_alignment, copy_forward
+from .copies import copy_forward
 from .links import Link, links, total
 from .shadows import Place
+from .tags import Tags
 
 
 def derived_name(function: Function | str, suffix: str) -> str:
@@ -29,6 +31,7 @@ class Sweep:
         self.suffix = "tangent" if tangents else "forward"
         self.b = Builder()
         self.tangent: dict[Part, Value] = {}
+        self.tags = Tags(self.shadows, self.b, self.tangent if tangents else None)
         self.links: dict[Op, list[Link]] = {}
         self.partials: set[Op] = set()  # the operations that compute the factors of links
         self.shadow_loads: dict[Op, Op] = {}  # each load of a shadow address, with the load that it stands beside
@@ -46,6 +49,9 @@ class Sweep:
             self.allocations.release_locals(Builder(body))
 
     def companions(self, value: Value) -> list[Part]:
+        return [Part(value, 0, Int(value.type.bits))] if value in self.activity.tagged else self.typed_companions(value)
+
+    def typed_companions(self, value: Value) -> list[Part]:
         shadow = [Part(value, 0, PTR)] if self.activity.has_shadow(value) else []
         return shadow + self.activity.parts(value) if self.tangents else shadow
 
@@ -55,12 +61,16 @@ class Sweep:
     def get(self, like: Part, value: Value) -> Value:
         """A value's companion of the same kind as another's. One that does not exist is zero."""
         assert like.type
+        if isinstance(like.type, Int):
+            return self.tags.of(value)
         if like.type == PTR:
             return self.shadows.pointer(self.b, value)
         return self.tangent.get(like._replace(value=value)) or const(like.type, 0)
 
     def bind(self, companion: Part, value: Value) -> None:
-        if companion.type == PTR:
+        if isinstance(companion.type, Int):
+            self.tags.held[companion.value] = value
+        elif companion.type == PTR:
             self.shadows.of[companion.value] = value
         else:
             self.tangent[companion] = value
@@ -70,10 +80,17 @@ class Sweep:
         with self.b.inside(region):
             if is_entry:
                 self.initialise_statics()
+            self.open_tags(region.params)
             for op in ops:
                 self.b.location = op.location
                 self.visit(op)
+                self.b.location = op.location
+                self.open_tags(op.results)
             region.yields += [self.get(companion, region.yields[index]) for index, companion in results]
+
+    def open_tags(self, values: list[Value]) -> None:
+        for value in filter(self.activity.tagged.__contains__, values):
+            self.tags.open(value)
 
     def initialise_statics(self) -> None:
         b, shadows = self.b, self.shadows
@@ -85,7 +102,9 @@ class Sweep:
                     )
 
     def visit(self, op: Op) -> None:
-        if op.opcode == "if":
+        if refusal := self.activity.refusals.get(op):
+            self.b.emit("refuse", cause=refusal.cause, remedy=refusal.remedy)
+        elif op.opcode == "if":
             results = self.wanted(op.results)
             for arm in op.regions:
                 self.region(arm, results)
@@ -127,6 +146,9 @@ class Sweep:
 
     def compute(self, op: Op) -> None:
         b, result = self.b, op.result
+        if result in self.activity.tagged:
+            self.tags.held[result] = self.tags.compute(op)
+            return
         if op.opcode == "select":
             for companion in self.companions(result):
                 self.bind(companion, b.select(op.args[0], *(self.get(companion, arm) for arm in op.args[1:])))
@@ -160,29 +182,27 @@ class Sweep:
         op.attrs["space"] = str(where.memory)
         if not shadows.exists(op.args[0]):
             return
+        place = Place(shadows, b, op)
         if op.opcode == "load":
             for companion in self.companions(op.result):
-                self.bind(companion, Place(shadows, b, op).load(companion.type or PTR, companion.offset))
-                self.shadow_loads[b.region.ops[-1]] = op
+                self.bind(companion, place.load(companion.type or PTR, companion.offset))
+                if companion.type == PTR:
+                    self.shadow_loads[b.region.ops[-1]] = op
             return
         floats, pointers = self.activity.float_slots(where), self.activity.pointer_slots(where)
-        if op.opcode == "copy" and floats:
-            check_alignment(shadows, b, op)
-        if op.opcode == "store" and (pointers or floats):
-            self.store(op, must_clear=bool(floats and (self.tangents or pointers)))
-        elif pointers or (floats and self.tangents):
-            copy_forward(shadows, b, op)
+        moves_floats = bool(floats) and (self.tangents or place.tagged)
+        if op.opcode != "store":
+            if pointers or moves_floats:
+                copy_forward(shadows, b, op)
+        elif place.tagged and (floats or pointers):
+            place.store(self.tags.of(op.args[1]))
+        elif floats or pointers:
+            written = self.typed_companions(op.args[1])
+            if floats and (self.tangents or pointers) and _size(written) < op.args[1].type.size:
+                place.store(const(op.args[1].type, 0))
+            for companion in written:
+                place.store(self.get(companion, op.args[1]), companion.offset)
 
-    def store(self, op: Op, must_clear: bool) -> None:
-        b, place, value = self.b, Place(self.shadows, self.b, op), op.args[1]
-        written = [(companion.offset, self.get(companion, value)) for companion in self.companions(value)]
-        if self.tangents and self.activity.is_ambiguous(value):
-            # Each reading of the value is either zero, or has the very bits of the true one.
-            bits: Value = const(Int(value.type.bits), 0)
-            for offset, companion in written:
-                bits = b.op("or", bits, b.op("shl", b.resize(b.as_integer(companion), bits.type), 8 * offset))
-            written = [(0, bits)]
-        if must_clear and sum(companion.type.size for _, companion in written) < value.type.size:
-            place.store(const(value.type, 0))
-        for offset, companion in written:
-            place.store(companion, offset)
+
+def _size(companions: list[Part]) -> int:
+    return sum(companion.type.size for companion in companions if companion.type)

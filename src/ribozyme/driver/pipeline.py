@@ -27,6 +27,7 @@ from ..llvm.syntax import Prototype
 from ..prepare import library, places
 from ..prepare.entry import ENTRY, Frame, frame
 from ..prepare.optimise import optimise
+from ..read import Callees
 from ..structure import structure_program
 from ..tune import tune
 from .cache import cached, digest
@@ -56,7 +57,7 @@ class Compiled:
     written: frozenset[str] = frozenset()  # areas
     shadowed: frozenset[str] = frozenset()
     keyed: frozenset[str] = frozenset()
-    tagged: frozenset[str] = frozenset()
+    tagged: bool = False  # the inputs and outputs are in tagged memory
     statics_size: int = 0
     only_steer: tuple[str, ...] = ()
     single_precision: bool = False
@@ -75,7 +76,6 @@ class Unit:
     prototypes: dict[str, Prototype]
     shared: list[str]
     constructors: int
-    catches: bool
 
     @staticmethod
     def build(sources: Sequence[Source], prototypes: Sequence[str]) -> Unit:
@@ -89,8 +89,7 @@ class Unit:
             text = library.normalise(module)
             whole = library.Library(text)
             abis = {symbol: whole.module.prototype(symbol) for symbol in signatures}
-            catches = any(entity.catches for entity in whole.module.entities.values())
-            return Unit(key, text, signatures, abis, whole.shared, len(whole.constructors), catches)
+            return Unit(key, text, signatures, abis, whole.shared, len(whole.constructors))
 
         key = fingerprint()
         with compiling():
@@ -146,19 +145,20 @@ class Unit:
         activity, written = Activity(memory, request.all_tagged), self._written(memory, areas)
         dump("memory.txt", activity.describe)
         classes = {name: memory.heap.object(name).memory.root for name in areas.areas if name not in request.foreign}
-        shadowed, keyed, tagged = (
+        shadowed, keyed = (
             frozenset(name for name, found in classes.items() if found in kind)
-            for kind in (activity.shadowed | activity.keyed | {classes[FRAME]}, activity.keyed, activity.tagged)
+            for kind in (activity.shadowed | activity.keyed | {classes[FRAME]}, activity.keyed)
         )
+        tagged = activity.tagged_at_boundary
         only_steer, single = tuple(activity.inputs_that_only_steer()), activity.uses(F32)
-        guarded = request.guarded or request.mode is Mode.PULLBACK or not is_repeatable(memory)
+        guarded = request.guarded or request.mode is Mode.PULLBACK or bool(activity.tagged) or not is_repeatable(memory)
 
         derivative = _differentiate(activity, request, written)
         tune(derivative)
         outputs = (
             f.type for area in areas.areas.values() for f in area.fields if f.output and isinstance(f.type, Float)
         )
-        seed = next(outputs) if request.mode in (Mode.GRADIENT, Mode.VALUE_AND_GRADIENT) else None
+        seed = next(outputs) if request.mode in (Mode.GRADIENT, Mode.VALUE_AND_GRADIENT) and not tagged else None
         functions = [*derivative.forward, *derivative.backward, *entries.derivative_entries(derivative, seed)]
         code = assemble(memory.program.module, functions, self.shared, guarded=guarded, marked=True)
         return Compiled(code, written, shadowed, keyed, tagged, derivative.statics_size, only_steer, single, guarded)
@@ -169,16 +169,16 @@ class Unit:
         distinct = [name for name in distinct if not any(field.target == name for field in areas.areas[name].fields)]
         module = places.mark(optimise(self._library.extract(frame.entry(distinct))))
         dump("prepared.ll", module.text)
-        return Memory(structure_program(module, ENTRY, self._library.address_taken), areas.boundary())
+        return Memory(structure_program(module, ENTRY, Callees(self._library.address_taken)), areas.boundary())
 
     def _written(self, memory: Memory, areas: Areas) -> frozenset[str]:
-        """Code that we cannot see, handlers of exceptions included, is trusted to respect `const`."""
-        seen, unseen = 0, -self.catches
+        """Code that we cannot see is trusted to respect `const`."""
+        seen = unseen = 0
         for op in memory.ops:
             for write in memory.writes(op):
                 if write.origins != -1:
                     seen |= write.origins
-        for pointers in memory.opaque_calls.values() if not unseen else ():
+        for pointers in memory.opaque_calls.values():
             unseen |= memory.origins_behind(pointers)
         origins = {name: memory.origins(name) for name in areas.areas if name not in areas.request.foreign}
         return frozenset(
@@ -201,5 +201,7 @@ def _differentiate(activity: Activity, request: Request, written: frozenset[str]
             or (isinstance(origin, Op) and pointer.origins & escaped)
         ]
         changeable = [Access(pointer.memory.root, every(1), pointer.origins, inf) for pointer in outside]
-    unwanted = heap.object(FRAME).memory.root if request.mode is Mode.GRADIENT else None
+    unwanted = (
+        heap.object(FRAME).memory.root if request.mode is Mode.GRADIENT and not activity.tagged_at_boundary else None
+    )
     return reverse_mode(activity, changeable, unwanted)

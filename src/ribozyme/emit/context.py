@@ -27,6 +27,7 @@ class Context(ctypes.Structure):
         (name, ctypes.c_int64)
         for name in (
             *("tape", "tape_end", "arena", "arena_end"),  # the next free byte of each, and its limit
+            "tape_start",
             "heap",  # the list of blocks to free when the call is over
             *("frame", "shadow", "statics"),
             "root",  # the entry point's frame on the tape

@@ -4,7 +4,9 @@ import math
 
 from ..errors import NotDifferentiable
 from ..graphs import reachable
-from ..ir import F64, Builder, Function, Op, Region, Value
+from ..ir import F32, F64, Builder, Function, Op, Region, Value
+from ..ir.nodes import from_bits
+from . import cells
 from .context import Failure, fail
 from .support import SUPPORT, build
 
@@ -50,8 +52,10 @@ class Lowering:
                     args[0], b.op("fadd", b.load(args[1].type, args[0], **op.attrs), args[1], flags=_SUM), **op.attrs
                 )
             case "refuse":
-                fail(b, Failure.REFUSED, number=len(self.refusals))
-                self.refusals.append(NotDifferentiable(op.attrs["cause"], op.attrs["remedy"], op.location))
+                fail(b, Failure.REFUSED, number=self._refusal(op))
+            case "no_rule":
+                nan = from_bits(F32, cells.REFUSAL_NAN | min(self._refusal(op), cells.REFUSAL_NUMBERS))
+                return [b.resize(nan, op.result.type)]
             case "digamma":
                 return [b.resize(b.call("rz.digamma", [b.resize(args[0], F64)], [F64])[0], op.result.type)]
             case opcode if f"rz.{opcode}" in SUPPORT:
@@ -61,6 +65,10 @@ class Lowering:
                     self._region(region)
                 b.keep(op)
         return op.results
+
+    def _refusal(self, op: Op) -> int:
+        self.refusals.append(NotDifferentiable(op.attrs["cause"], op.attrs["remedy"], op.location))
+        return len(self.refusals) - 1
 
     def _guard(self, derivative: Value, partial: Value, primal: Value | None = None) -> list[Value]:
         b = self._b

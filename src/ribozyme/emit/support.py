@@ -6,7 +6,8 @@ An opcode `x` that is defined here becomes a call of `rz.x`.
 from collections.abc import Callable, Sequence
 from math import pi
 
-from ..ir import F64, I64, PTR, Builder, Function, Region, Scalar, Value, const
+from ..ir import F64, I1, I32, I64, PTR, Builder, Function, Region, Scalar, Value, const
+from . import cells
 from .context import Failure, fail, field, read, write
 
 Body = Callable[..., Value | None]
@@ -63,6 +64,38 @@ def _arena_zeros(b: Builder, size: Value) -> Value:
 @_support("arena.release", PTR, attributes="alwaysinline")
 def _release(b: Builder, block: Value) -> None:
     write(b, "arena", block)
+
+
+def _proof(b: Builder, fingerprint: Value, tag: Value) -> Value:
+    return b.add(fingerprint, b.mul(b.resize(tag, I64), cells.MIXER))
+
+
+def _tape_offset(b: Builder, address: Value) -> Value:
+    return b.sub(b.as_integer(address), read(b, "tape_start", I64))
+
+
+@_support("cell.new", I64, I64, attributes="alwaysinline")
+def _new_cell(b: Builder, fingerprint: Value, size: Value) -> Value:
+    proof = b.op("tape.reserve", b.add(b.op("umax", size, 8), cells.PROOF_BYTES), type=PTR)
+    with b.guard(b.compare("uge", _tape_offset(b, proof), cells.MOST_TAPE)):
+        b.call("rz.exhausted", [])
+    cell = b.offset(proof, cells.PROOF_BYTES)
+    b.store(proof, _proof(b, fingerprint, b.op("cell.tag", cell, type=I32)), space="proofs")
+    return cell
+
+
+@_support("cell.tag", PTR, attributes="alwaysinline")
+def _cell_tag(b: Builder, cell: Value) -> Value:
+    return b.resize(b.op("or", b.op("lshr", b.sub(_tape_offset(b, cell), cells.PROOF_BYTES), cells.TAG_SHIFT), 1), I32)
+
+
+@_support("cell.find", I64, I32, attributes="alwaysinline")
+def _find_cell(b: Builder, fingerprint: Value, tag: Value) -> Value:
+    offset = b.op("shl", b.resize(b.op("and", tag, -2), I64), cells.TAG_SHIFT)
+    possible = b.op("and", b.resize(tag, I1), b.compare("ult", offset, _tape_offset(b, read(b, "tape"))))
+    proof = b.offset(read(b, "tape_start"), b.select(possible, offset, 0))
+    proven = b.compare("eq", b.load(I64, proof, space="proofs"), _proof(b, fingerprint, tag))
+    return b.select(b.op("and", possible, proven), b.offset(proof, cells.PROOF_BYTES), 0)
 
 
 @_support("statics", attributes="alwaysinline")

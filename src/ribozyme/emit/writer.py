@@ -7,7 +7,7 @@ on the tape. LLVM is told so through alias tags of our own.
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import count
 
-from ..ir import I1, Const, Float, Function, Op, Ptr, Region, Scalar, Symbol, Value
+from ..ir import I1, I32, Const, Float, Function, Op, Ptr, Region, Scalar, Symbol, Value
 from ..ir.nodes import FALSE, integer
 from ..ir.opcodes import ARITHMETIC, CASTS, INTEGER
 from ..ir.types import VOID, Struct, Type, Vector, members
@@ -16,6 +16,7 @@ from ..read.calls import INDIRECT
 from . import maths
 
 _PURE = "memory(none) nounwind willreturn"
+_PAD, _PERSONALITY = "{ ptr, i32 }", "__gxx_personality_v0"
 _FIRST_METADATA = 100_000_000  # beyond the numbers that any module's own text uses
 
 
@@ -65,7 +66,7 @@ class _FunctionWriter:
         self.names: dict[Value, str] = {}
         self.allocas: list[str] = []
         self.lines: list[str] = []
-        self.block = "%entry"
+        self.block, self.personality = "%entry", ""
 
     def write(self, function: Function) -> str:
         """A function that is not exported takes the context first.
@@ -79,7 +80,8 @@ class _FunctionWriter:
         result = _packed([value.type for value in body.yields])
         self.lines.append(f"ret {result} {self.pack(result, iter(body.yields)) if body.yields else ''}")
         linkage, params = ("", params) if function.exported else ("internal", ["ptr %context", *params])
-        heading = f"define {linkage} {result} @{function.name}({', '.join(params)}) {function.attributes} {{\nentry:"
+        heading = f"define {linkage} {result} @{function.name}({', '.join(params)}) {function.attributes}"
+        heading += f" {self.personality} {{\nentry:"
         return "\n  ".join([heading, *self.allocas, *self.lines]) + "\n}"
 
     def name(self, value: Value) -> str:
@@ -121,6 +123,8 @@ class _FunctionWriter:
             elif op.opcode == "alloca":
                 text = f"{self.name(op.result)} = alloca i8, {self.typed(op.args[0])}, align {op.attrs['align']}"
                 (self.lines if op.attrs.get("dynamic") else self.allocas).append(text)
+            elif "unwinds" in op.attrs or "catches" in op.attrs:
+                self.invoke(op)
             elif (text := self.instruction(op)) and op.results:
                 self.unpack(
                     op.attrs["abi"].result.type if "abi" in op.attrs else _plain_abi(op).result.type,
@@ -143,6 +147,33 @@ class _FunctionWriter:
             self.lines.append(
                 self.phi(result, [(self.name(arm.yields[index]), at) for arm, at in zip(op.regions, ends)])
             )
+
+    def invoke(self, op: Op) -> None:
+        """After the callee's results comes the exception, and then the number of its type if some are listed."""
+        catches, (returned, caught, end) = op.attrs.get("catches", ()), (self.label() for _ in range(3))
+        plain = Op("call", op.args, [r.type for r in op.results[: -2 if catches else -1]], attrs=op.attrs)
+        text = self.call(plain, op.attrs["callee"]).replace("call", "invoke", 1)
+        text += f" to label {returned} unwind label {caught}"
+        whole = self.temporary(text) if plain.results else self.lines.append(text)
+        self.start(returned)
+        if whole:
+            self.unpack((op.attrs.get("abi") or _plain_abi(plain)).result.type, whole, iter(plain.results))
+        self.lines.append(f"br label {end}")
+        self.start(caught)
+        pad = self.temporary(f"landingpad {_PAD} {''.join(f'catch ptr {type} ' for type, _ in catches)}catch ptr null")
+        exception, selector, number = *(self.temporary(f"extractvalue {_PAD} {pad}, {i}") for i in (0, 1)), "0"
+        for type, ours in catches:
+            theirs = self.temporary(f"call i32 @llvm.eh.typeid.for.p0(ptr {type})")
+            number = self.temporary(
+                f"select i1 {self.temporary(f'icmp eq i32 {selector}, {theirs}')}, i32 {ours}, i32 {number}"
+            )
+        self.lines.append(f"br label {end}")
+        self.start(end)
+        outcomes = [*((self.name(value), "undef") for value in plain.results), ("null", exception), ("0", number)]
+        for result, pair in zip(op.results, outcomes):
+            self.lines.append(self.phi(result, zip(pair, (returned, caught))))
+        self.module.declare(_PERSONALITY, Prototype(Typed(I32), (), fixed=0))
+        self.personality = f"personality ptr @{_PERSONALITY}"
 
     def phi(self, value: Value, sources: Iterable[tuple[str, str]]) -> str:
         return f"{self.name(value)} = phi {value.type} " + ", ".join(f"[{name}, {block}]" for name, block in sources)
@@ -179,12 +210,11 @@ class _FunctionWriter:
             case "ptradd":
                 return f"getelementptr {flags} i8, {self.typed(args[0])}, {self.typed(args[1])}"
             case "load" | "store":
-                value, volatile = op.result if opcode == "load" else args[1], "volatile " * op.attrs.get("volatile", 0)
-                what, align = (
-                    value.type if opcode == "load" else self.typed(value),
-                    op.attrs.get("align", value.type.align),
-                )
-                return f"{opcode} {volatile}{what}, {self.typed(args[0])}, align {align}{self.module.tag(op)}"
+                value, ordering = op.result if opcode == "load" else args[1], op.attrs.get("atomic", "")
+                manner = "atomic" if ordering else "volatile" * op.attrs.get("volatile", 0)
+                what = value.type if opcode == "load" else self.typed(value)
+                align = value.type.stride if ordering else op.attrs.get("align", value.type.align)
+                return f"{opcode} {manner} {what}, {self.typed(args[0])} {ordering}, align {align}{self.module.tag(op)}"
             case "copy" | "fill":
                 kind = (
                     "memset.p0" if opcode == "fill" else "memcpy.p0.p0" if op.attrs.get("disjoint") else "memmove.p0.p0"

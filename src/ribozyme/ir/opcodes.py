@@ -69,6 +69,10 @@ OPCODES: dict[str, Opcode] = {
     "context": Opcode(Effect.PURE, 0),  # the state of this call
     "statics": Opcode(Effect.PURE, 0.1),  # the block that holds the shadows of global variables
     "keyed": Opcode(Effect.PURE, 10),  # the shadow of an address whose object is not known
+    "no_rule": Opcode(Effect.PURE, 0),  # a NaN that turns into NotDifferentiable if it reaches a derivative
+    "cell.new": Opcode(Effect.FRESH),  # a float's fingerprint, bytes: room for its derivative
+    "cell.tag": Opcode(Effect.READ),  # a cell
+    "cell.find": Opcode(Effect.READ),  # a float's fingerprint, a tag: its cell, or null
     "tape.reserve": Opcode(Effect.FRESH),  # bytes, kept until the call is over
     "arena.allocate": Opcode(Effect.FRESH),  # bytes, alignment
     "arena.zeros": Opcode(Effect.FRESH, 0),  # bytes

@@ -70,10 +70,6 @@ class Entity:
     def mutable(self) -> bool:
         return self.heading.endswith(" global ")
 
-    @property
-    def catches(self) -> bool:
-        return self.defined and "@__cxa_end_catch(" in self.text
-
     @cached_property
     def references(self) -> list[str]:
         """The symbols that it mentions, with repeats."""

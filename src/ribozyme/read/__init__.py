@@ -4,7 +4,8 @@ Reading shrinks the language: vectors and aggregates become scalars, addresses b
 maths gets one name, whether it was an intrinsic or a call to the C library.
 """
 
+from .calls import Callees
 from .function import read_function
 from .graph import Block, Graph
 
-__all__ = ["Block", "Graph", "read_function"]
+__all__ = ["Block", "Callees", "Graph", "read_function"]

@@ -2,27 +2,45 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from ..errors import NotDifferentiable
-from ..ir import PTR, Value, undef
+from ..ir import I32, PTR, Const, Value, const
 from ..ir.nodes import Symbol, symbol
-from ..llvm.syntax import Cursor, Prototype, Typed
+from ..llvm.syntax import Cursor, Prototype, Typed, unquote
 from ..llvm.text import ModuleText
+from .allocators import Allocator, allocator
 from .assembly import expand_assembly
-from .intrinsics import Call, expand
+from .exceptions import TYPE_ID
+from .intrinsics import Call, expand, pure_call
+from .memory import expand_allocator
 from .operands import Operands, scalars
 
 # These stand for the callee where it has no name. An indirect call's first argument is its target.
 ASSEMBLY, INDIRECT = "inline assembly", "a function pointer"
+_CHECKED = re.compile(r"llvm\.[su](add|sub|mul)\.with\.overflow\.i")
 _SWITCHES_STACKS = re.compile(r"_*(sig)?setjmp|llvm\.eh\.sjlj\.setjmp|(get|swap)context|vfork")
 
 
-class Calls:
-    def __init__(self, module: ModuleText, operands: Operands, targets: Sequence[str]) -> None:
-        self.module, self.operands, self.b = module, operands, operands.b
-        self.targets = [name for name in targets if name in module.entities]
+class Callees(NamedTuple):
+    """What a library's calls may reach, besides what they name and what is known of every library."""
 
-    def read(self, line: Cursor) -> list[Value]:
+    targets: Sequence[str] = ()  # the functions whose address is taken
+    allocators: Sequence[Allocator] = ()  # the user's own
+
+
+class Calls:
+    def __init__(self, module: ModuleText, operands: Operands, callees: Callees) -> None:
+        self.module, self.operands, self.b, self.allocators = module, operands, operands.b, callees.allocators
+        self.targets = [name for name in callees.targets if name in module.entities]
+        self.type_ids: dict[str, int] = {}
+
+    def type_id(self, name: str) -> int:
+        """The number by which this function's handlers know a type of exception."""
+        return self.type_ids.setdefault(name, len(self.type_ids) + 1)
+
+    def read(self, line: Cursor, catching: bool) -> tuple[list[Value], Value | None]:
+        """The results, and the exception if the call may throw one and that is wanted."""
         convention, result = line.result()
         fixed = None
         if line.accept("("):
@@ -45,27 +63,51 @@ class Calls:
             params.append(line.parameter())
             args.append(self.operands.value(line, params[-1].type))
         abi = Prototype(result, tuple(params), convention, fixed)
-        if callee is not None:
-            return self.through(callee, args, abi, strings)
-        if (expanded := expand_assembly(self.b, assembly, args, abi)) is not None:
-            return expanded
-        return self.b.emit("call", _flat(args), scalars(result.type), callee=ASSEMBLY, abi=abi, asm=assembly)
+        if callee is None:
+            expanded = expand_assembly(self.b, assembly, args, abi)
+            if expanded is None:
+                expanded = self.b.emit(
+                    "call", _flat(args), scalars(result.type), callee=ASSEMBLY, abi=abi, asm=assembly
+                )
+            return expanded, None
+        if catching and "nounwind" not in self.module.attributes(line.text):
+            *values, thrown = self.through(callee, args, abi, strings, catching=True)
+            return values, None if isinstance(thrown, Const) else thrown
+        values = self.through(callee, args, abi, strings)
+        if isinstance(callee, Symbol) and callee.name.startswith(("llvm.memcpy", "llvm.memmove", "llvm.memset")):
+            self.b.region.ops[-1].attrs |= _copy_evidence(line.text, self.module)
+        return values, None
 
     def through(
-        self, callee: Value, args: list[list[Value]], abi: Prototype, strings: Sequence[str] = ()
+        self,
+        callee: Value,
+        args: list[list[Value]],
+        abi: Prototype,
+        strings: Sequence[str] = (),
+        catching: bool = False,
     ) -> list[Value]:
-        """Calls whatever function an address holds."""
+        """Calls whatever function an address holds. If it is `catching`, the exception or null is a last result."""
         if isinstance(callee, Symbol):
-            return self.direct(Call(callee.name, args, abi, strings, self.through))
-        matching = [name for name in self.targets if self.module.prototype(name).shape == abi.shape]
-        if not matching:
-            return self.b.emit("call", [callee, *_flat(args)], scalars(abi.result.type), callee=INDIRECT, abi=abi)
-        return self.indirect(callee, [Call(name, args, abi, strings, self.through) for name in matching], abi)
+            return self.direct(Call(callee.name, args, abi, strings, self.through), catching)
 
-    def direct(self, call: Call) -> list[Value]:
-        b, entity = self.b, self.module.entities[call.name]
-        if not entity.defined and (expanded := expand(b, call)) is not None:
-            return expanded
+        def choose(candidates: list[str]) -> list[Value]:
+            if not candidates:
+                return self.emit(INDIRECT, [callee, *_flat(args)], abi, catching)
+            first = symbol(candidates[0])
+            return self.b.branch(
+                self.b.compare("eq", callee, first),
+                lambda: self.through(first, args, abi, strings, catching),
+                lambda: choose(candidates[1:]),
+            )
+
+        return choose([name for name in self.targets if self.module.prototype(name).shape == abi.shape])
+
+    def direct(self, call: Call, catching: bool) -> list[Value]:
+        b, entity, no_exception = self.b, self.module.entities[call.name], [const(PTR, 0)] * catching
+        if call.name.startswith(TYPE_ID):
+            return [const(I32, self.type_id(getattr(call.args[0][0], "name", ""))), *no_exception]
+        if not entity.defined and (expanded := self.expand(call)) is not None:
+            return expanded + no_exception
         if _SWITCHES_STACKS.fullmatch(call.name):
             raise NotDifferentiable(f"`{call.name}` is not supported", "Return an error code instead", b.location)
         args = list(call.args)
@@ -75,22 +117,32 @@ class Calls:
                 size = self.module.cursor(text[6:-1]).type().stride
                 args[index] = [b.op("alloca", size, type=PTR, align=64, argument=True)]
                 b.emit("copy", [*args[index], *call.args[index], b.add(size, 0)], disjoint=True)
-        effects = re.search(
-            r"memory\((none|read|argmem: read)\)", self.module.attributes(entity.heading) + entity.heading
-        )
-        return b.emit(
-            "call", _flat(args), scalars(call.abi.result.type), callee=call.name, abi=call.abi, reads_only=bool(effects)
-        )
+        attributes, name = self.module.attributes(entity.heading) + entity.heading, unquote(call.name)
+        attrs = {
+            "reads_only": bool(re.search(r"memory\((none|read|argmem: read)\)", attributes)),
+            "allocator": next((own for own in self.allocators if own.name == name), None),
+            "frees": any(own.free == name for own in self.allocators),
+        }
+        # A derivative needs more memory than its function, so running out of it is never the program's to handle.
+        throws = "nounwind" not in attributes and not (attrs["allocator"] or attrs["frees"] or allocator(name))
+        return self.emit(call.name, _flat(args), call.abi, catching and throws, **attrs) + no_exception * (not throws)
 
-    def indirect(self, pointer: Value, candidates: list[Call], abi: Prototype) -> list[Value]:
-        b = self.b
-        if not candidates:
-            cause = "a call through a pointer reaches a function that is not part of the library"
-            b.emit("refuse", cause=cause, remedy="Load the source of that function too")
-            return [undef(type) for type in scalars(abi.result.type)]
-        first, *rest = candidates
-        taken = b.compare("eq", pointer, symbol(first.name))
-        return b.branch(taken, lambda: self.direct(first), lambda: self.indirect(pointer, rest, abi))
+    def expand(self, call: Call) -> list[Value] | None:
+        if checked := _CHECKED.match(call.name):  # as plain arithmetic, which the analyses understand
+            ((x,), (y,)), types = call.args, scalars(call.abi.result.type)
+            return [self.b.op(checked[1], x, y), pure_call(self.b, call.name, [x, y], types)[1]]
+        return expand_allocator(self.b, call.name, _flat(call.args)) or expand(self.b, call)
+
+    def emit(self, callee: str, args: list[Value], abi: Prototype, catching: bool, **attrs: Any) -> list[Value]:
+        types = scalars(abi.result.type) + [PTR] * catching
+        return self.b.emit("call", args, types, callee=callee, abi=abi, unwinds=catching, **attrs)
+
+
+def _copy_evidence(text: str, module: ModuleText) -> dict[str, Any]:
+    """How the two ends of a copy are aligned, and what an annotation says that it moves."""
+    operands = text.partition("(")[2].split(", ")[:2]
+    aligns = tuple(int(found[1]) if (found := re.search(r"\balign (\d+)", operand)) else 1 for operand in operands)
+    return {"aligns": aligns}
 
 
 def _flat(args: list[list[Value]]) -> list[Value]:

@@ -1,9 +1,13 @@
 """The C library's routines that move memory, in terms of copies, fills and plain allocations."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
 from ..ir import I8, I32, I64, PTR, Builder, Value, const
+from .allocators import rust
+
+_RUST_HALVES = ("alloc", "dealloc")
 
 
 def _copy(b: Builder, destination: Value, source: Value, size: Value, disjoint: bool = False) -> list[Value]:
@@ -36,6 +40,15 @@ def _realloc(b: Builder, old: Value, size: Value) -> list[Value]:
     return b.branch(b.compare("ugt", size, room), move, lambda: [old])
 
 
+def _rust_realloc(b: Builder, name: str, old: Value, room: Value, align: Value, size: Value) -> list[Value]:
+    allocate, free = (re.sub(r"14(?=_+rust)", str(len(to) + 7), name).replace("realloc", to) for to in _RUST_HALVES)
+    (new,) = b.call(allocate, [size, align], [PTR])
+    with b.when(b.compare("ne", new, 0)):
+        _copy(b, new, old, b.op("umin", room, size), disjoint=True)
+        b.call(free, [old, room, align])
+    return [new]
+
+
 def _fread(b: Builder, destination: Value, size: Value, count: Value, stream: Value) -> list[Value]:
     """Goes through a buffer, so that what is read replaces the destination's derivatives as any copy does."""
     (buffer,) = b.call("malloc", [b.mul(size, count)], [PTR])
@@ -54,5 +67,12 @@ MEMORY: dict[str, Callable[..., list[Value]]] = {
     "__memset_chk": lambda b, *args: _fill(b, *args[:3]),
     "posix_memalign": _posix_memalign,
     "realloc": _realloc,
+    "reallocarray": lambda b, old, count, size: _realloc(b, old, b.mul(count, size)),
+    "bzero": lambda b, destination, size: _fill(b, destination, const(I8, 0), size)[:0],
+    "mempcpy": lambda b, to, source, size: [b.offset(*_copy(b, to, source, size, disjoint=True), size)],
     "fread": _fread,
 }
+
+
+def expand_allocator(b: Builder, name: str, args: list[Value]) -> list[Value] | None:
+    return _rust_realloc(b, name, *args) if re.fullmatch(rust("realloc"), name) else None

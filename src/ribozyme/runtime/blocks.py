@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import SignatureError
 from ..graphs import strongly_connected
-from .values import PRIMAL, SHADOW, TAGS, Array, Block, View, address
+from .values import PRIMAL, Array, Block, address
 
 _POINTER = struct.Struct("P")
 
@@ -76,21 +76,10 @@ def add_plane(blocks: Sequence[Block], plane: int, areas: Collection[str], group
         allocate_together(group, plane)
 
 
-def known_ranges(
-    blocks: Sequence[Block],
-    keyed: Collection[str],
-    tagged: Collection[str],
-    groups: list[list[Block]],
-    seeded: list[View],
-) -> Array:
-    """The part of the table of keyed addresses that Python owns: shadows by primal, and tags by shadow."""
-    add_plane(blocks, TAGS, tagged, groups)
-    for array in (array for view in seeded for array in view.floats(TAGS)):
-        width = array.itemsize
-        array.view(f"V{width}")[...] = bytes([width]) * width
-    pairs = [block.planes[PRIMAL:TAGS] for block in blocks if block.area in keyed]
-    pairs += [block.planes[SHADOW:] for block in blocks if block.area in tagged]
-    return np.array([(address(key), key.nbytes, address(value)) for key, value in pairs], np.int64)
+def known_ranges(blocks: Sequence[Block], keyed: Collection[str]) -> Array:
+    """The part of the table of keyed addresses that Python owns."""
+    pairs = [block.planes for block in blocks if block.area in keyed]
+    return np.array([(address(primal), primal.nbytes, address(shadow)) for primal, shadow in pairs], np.int64)
 
 
 def fill_pointers(blocks: Sequence[Block], plane: int) -> None:

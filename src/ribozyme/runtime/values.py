@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ..errors import SignatureError
 
 Array = NDArray[Any]
-PRIMAL, SHADOW, TAGS = range(3)
+PRIMAL, SHADOW = range(2)
 
 
 class Handle(ctypes.c_void_p):
@@ -30,7 +30,7 @@ class Block:
     def __init__(self, area: str, data: Array, owned: bool, obstacle: str | None = None) -> None:
         """`obstacle` says why the caller would not see what is written here, or must not."""
         self.area, self.owned, self.obstacle = area, owned, obstacle
-        self.planes: list[Any] = [data, None, None]
+        self.planes: list[Any] = [data, None]
         self.links: list[tuple[int, Block]] = []  # the pointers in it, by offset
 
 

@@ -35,6 +35,8 @@ class Arena:
 class Workspace:
     def __init__(self) -> None:
         self.tape, self.arena, self.context = Arena(), Arena(), Context()
+        self.context.tape_start = self.tape.start
+        self.tape_reserved = self.arena_reserved = 0  # what the next call must leave alone at the start of each
         self.context.tape_end = self.tape.start + self.tape.size
         self.context.arena_end = self.arena.start + self.arena.size
         self._address, self._run = ctypes.addressof(self.context), linker.run()
@@ -64,14 +66,14 @@ class Workspace:
         for arena, end in ((self.tape, self.context.tape), (self.arena, self.context.arena)):
             arena.memory.resize(end - arena.start + 1)
 
-    def run(self, function: int, refusals: Sequence[NotDifferentiable] = (), catches: bool = False) -> None:
-        """`catches` says that the code has lost handlers that the program has."""
+    def run(self, function: int, refusals: Sequence[NotDifferentiable] = ()) -> None:
         context = self.context
-        context.tape, context.arena, context.pages = self.tape.start, self.arena.start, 0
+        context.tape, context.arena = self.tape.start + self.tape_reserved, self.arena.start + self.arena_reserved
+        context.pages = self.tape_reserved = self.arena_reserved = 0
         if failure := self._run(function, self._address, self._address):
-            raise self._explain(Failure(failure), refusals, catches)
+            raise self._explain(Failure(failure), refusals)
 
-    def _explain(self, failure: Failure, refusals: Sequence[NotDifferentiable], catches: bool) -> Error:
+    def _explain(self, failure: Failure, refusals: Sequence[NotDifferentiable]) -> Error:
         context = self.context
         where = Location(_string(context.user_file), context.user_line) if context.user_file else None
 
@@ -88,12 +90,10 @@ class Workspace:
                     where = nearest(Location(_string(context.file, context.length), context.number))
                 if failure is Failure.FOREIGN and not self._dispose(context.text):
                     return NativeError("the code panicked, or threw an exception of another language", location=where)
-                return self._escaped(
-                    f"the code panicked{self._message()}", where, catches and failure is Failure.FOREIGN
-                )
+                return NativeError(f"the code panicked{self._message()}", location=where)
             case Failure.EXCEPTION:
                 type = host.demangle(_string(context.text).lstrip("*"), is_type=True)
-                return self._escaped(f"the code threw a `{type}`{self._message()}", where, catches)
+                return NativeError(f"the code threw a `{type}`{self._message()}", location=where)
             case Failure.EXIT:
                 return NativeError(f"the code called `exit({context.number})`", location=where)
             case Failure.TERMINATE:
@@ -112,13 +112,6 @@ class Workspace:
                     f"the derivative needs more than {self.tape.size / 2**30:.1f} GiB of memory", "Check the sizes"
                 )
         return NativeError("the code called `abort`", location=where)
-
-    def _escaped(self, cause: str, where: Location | None, catches: bool) -> Error:
-        if catches:
-            return NotDifferentiable(
-                f"{cause}, and a derivative cannot catch it", "Test for the condition instead", where
-            )
-        return NativeError(cause, location=where)
 
     def _message(self) -> str:
         message: str = self.context.message.decode(errors="replace").strip()

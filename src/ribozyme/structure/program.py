@@ -1,14 +1,14 @@
 """Reads and structures every function that an entry point can call on a path that returns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..graphs import reachable
 from ..ir import Function, Op
 from ..ir.simplify import simplify
 from ..ir.trace import checked
+from ..llvm.syntax import quote, unquote
 from ..llvm.text import ModuleText
-from ..read import read_function
+from ..read import Callees, read_function
 from .induction import count_loops
 from .regions import structure
 from .rounding import mark_rounding
@@ -23,26 +23,31 @@ class Program:
     entry: Function
 
     def callee(self, op: Op) -> Function | None:
-        return self.functions.get(op.attrs["callee"]) if op.opcode == "call" else None
+        return self.functions.get(_name(op.attrs["callee"], "unwinds" in op.attrs)) if op.opcode == "call" else None
 
 
-def structure_program(module: ModuleText, entry: str, targets: Sequence[str]) -> Program:
-    """`targets` are the functions that an indirect call may reach."""
+def _name(symbol: str, unwinding: bool) -> str:
+    return quote(f"{unquote(symbol)}.unwinding") if unwinding else symbol
+
+
+def structure_program(module: ModuleText, entry: str, callees: Callees) -> Program:
     functions: dict[str, Function] = {}
 
     def readable(op: Op) -> bool:
         entity = module.entities.get(op.attrs["callee"]) if op.opcode == "call" else None
-        if not entity or not entity.is_function or not entity.defined:
+        if not entity or not entity.is_function or not entity.defined or {"allocator", "frees"} & op.attrs.keys():
             return False
         prototype = module.prototype(entity.name)
-        return prototype.fixed is None and prototype.shape == op.attrs["abi"].shape
+        return prototype.fixed is None and "abi" in op.attrs and prototype.shape == op.attrs["abi"].shape
 
-    def read(name: str) -> list[str]:
-        function = functions[name] = checked(structure(read_function(module, name, targets)), "structure")
+    def read(form: tuple[str, bool]) -> list[tuple[str, bool]]:
+        function = functions[_name(*form)] = structure(read_function(module, form[0], callees, form[1]))
+        function.name = _name(*form)
+        checked(function, "structure")
         for step in (simplify, count_loops, mark_rounding):
             step(function)
             checked(function, step.__name__)
-        return [op.attrs["callee"] for op in function.body.walk(guards=False) if readable(op)]
+        return [(op.attrs["callee"], "unwinds" in op.attrs) for op in function.body.walk(guards=False) if readable(op)]
 
-    reachable([entry], read)
+    reachable([(entry, False)], read)
     return Program(module, functions, functions[entry])

@@ -1,0 +1,73 @@
+"""The slopes of arithmetic on a float's bits, which `analyse.carriers` traces."""
+
+from math import isnan
+from typing import Any
+
+from ..analyse import Part
+from ..analyse.carriers import Move
+from ..ir import I32, Builder, Float, Int, Op, Value, const
+
+NO_RULE: dict[str, Any] = {
+    "cause": "a float is made here from the bits of an active float, in a way that has no derivative",
+    "remedy": "Use floating-point operations, `frexp` and `ldexp`",
+}
+
+
+def bits_of(b: Builder, part: Part, value: Value | None = None) -> Value:
+    """The bits that a part occupies in its own value, or in another like it."""
+    assert part.type
+    return b.resize(b.op("lshr", b.as_integer(value or part.value), 8 * part.offset), Int(part.type.bits))
+
+
+def looks_whole(b: Builder, bits: Value) -> Value:
+    """Whether bits are those of a small integer or an address, rather than of a normal float."""
+    limit = 1 << max(bits.type.bits * 13 // 16 - 3 * (bits.type.bits == 32), 1)  # 2^52 and 2^23
+    return b.compare("ult", b.add(bits, limit), 2 * limit)
+
+
+def passes(b: Builder, op: Op, move: Move) -> Value | None:
+    """The condition under which a mask lets a float through."""
+    if not move.mask or op.opcode == "xor":
+        return None
+    if op.opcode == "and":
+        return b.compare("ne", b.op("and", bits_of(b, move.source, move.mask), 1), 0)
+    return b.compare("eq", _fraction(b, move.source, move.mask), 0)
+
+
+def slope(b: Builder, op: Op, move: Move) -> Value:
+    """Bits that look like an integer's are taken for one, so that its slope never overflows."""
+    source, target, type = move.source, move.target, move.target.type
+    assert isinstance(source.type, Float) and isinstance(type, Float) and move.weight is not None
+    no_rule, integral = b.op("no_rule", type=type, **NO_RULE), looks_whole(b, bits_of(b, source))
+    if isnan(move.weight):
+        return b.select(integral, 0, no_rule)
+    weight, flipped = const(type, move.weight), _is_negative(b, source)
+    if op.opcode in ("sitofp", "uitofp"):
+        unit = b.sub((1 << _exponent_bits(source.type) - 1) - 1 + source.type.fraction, _exponent(b, source))
+        return b.select(integral, 0, b.op("ldexp", b.select(flipped, b.op("fneg", weight), weight), unit))
+    signed = b.select(b.op("xor", flipped, _is_negative(b, target)), b.op("fneg", weight), weight)
+    steps = b.sub(_exponent(b, target), _exponent(b, source))
+    scaled = b.select(looks_whole(b, bits_of(b, target)), no_rule, b.op("ldexp", signed, steps))
+    found = b.select(b.compare("eq", steps, 0), signed, b.select(integral, 0, scaled))
+    if move.mask and op.opcode == "xor":
+        return b.select(b.compare("eq", _fraction(b, source, move.mask), 0), found, b.select(integral, 0, no_rule))
+    return found
+
+
+def _exponent_bits(type: Float) -> int:
+    return min(type.bits - 1 - type.fraction, 15)
+
+
+def _exponent(b: Builder, part: Part) -> Value:
+    assert isinstance(part.type, Float)
+    width = _exponent_bits(part.type)
+    return b.op("and", b.resize(b.op("lshr", bits_of(b, part), part.type.bits - 1 - width), I32), (1 << width) - 1)
+
+
+def _fraction(b: Builder, part: Part, value: Value) -> Value:
+    assert isinstance(part.type, Float)
+    return b.op("and", bits_of(b, part, value), (1 << part.type.fraction) - 1)
+
+
+def _is_negative(b: Builder, part: Part) -> Value:
+    return b.compare("slt", bits_of(b, part), 0)

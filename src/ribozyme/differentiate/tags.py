@@ -1,0 +1,121 @@
+"""Tags: what stands in the shadow of bytes whose type is in doubt, and beside a register that holds such bytes.
+
+The tag of a shadowed address is its shadow address. The tag of an active float is the number of a *cell* on the tape,
+which holds its derivative. Any other tag is zero. So whatever moves bytes, whole or in pieces, moves their tags in just
+the same way, in the forward sweep alone and without knowing what they are. Only where a float is made or used does a
+derivative go into or out of a cell. A cell knows its float's bits, so that one which was tampered with is noticed.
+"""
+
+from typing import Any, NamedTuple
+
+from ..analyse import Part
+from ..analyse.carriers import moves_bytes
+from ..errors import NotDifferentiable
+from ..ir import I32, I64, PTR, Builder, Float, Int, Op, Value, const
+from ..ir.nodes import FALSE
+from .bits import NO_RULE, bits_of, looks_whole
+from .shadows import Shadows
+
+_CELL: dict[str, Any] = {"space": "cells", "align": 8}
+
+
+class Opened(NamedTuple):
+    part: Part
+    tampered: Value
+
+
+class Tags:
+    def __init__(self, shadows: Shadows, b: Builder, tangents: dict[Part, Value] | None) -> None:
+        self.shadows, self.activity, self.b, self.tangents = shadows, shadows.activity, b, tangents
+        self.held: dict[Value, Value] = {}
+        self.sealed: dict[Op, Part] = {}  # each operation that makes a cell
+        self.opened: dict[Op, Opened] = {}  # each that looks one up
+
+    def of(self, value: Value) -> Value:
+        """A value's tag. One that is not tagged gets new cells."""
+        b, type = self.b, Int(value.type.bits)
+        if value in self.activity.tagged:
+            return self.held[value]
+        if self.activity.has_shadow(value):
+            return b.as_integer(self.shadows.pointer(b, value))
+        tag: Value = const(type, 0)
+        for part in self.activity.parts(value):
+            tag = b.op("or", tag, b.op("shl", b.resize(self._seal(part), type), 8 * part.offset))
+        return tag
+
+    def _seal(self, part: Part) -> Value:
+        b = self.b
+        assert part.type
+        cell = b.op("cell.new", self._fingerprint(part), part.type.stride, type=PTR)
+        assert cell.op
+        self.sealed[cell.op] = part
+        b.store(cell, (self.tangents or {}).get(part) or const(part.type, 0), **_CELL)
+        return b.op("cell.tag", cell, type=I32)
+
+    def open(self, value: Value) -> None:
+        """Gives a tagged value the shadow address and the derivatives of each thing that it may be."""
+        b, tag = self.b, self.held[value]
+        if self.activity.has_shadow(value) and value.type.bits == PTR.bits:
+            self.shadows.of[value] = b.cast("inttoptr", tag, PTR)
+        for part in (part for part in self.activity.parts(value) if part.type):
+            number = b.resize(bits_of(b, part, tag), I32)
+            cell = b.op("cell.find", self._fingerprint(part), number, type=PTR)
+            lost = b.op("and", b.compare("eq", cell, 0), b.compare("ne", number, 0))
+            assert cell.op
+            self.opened[cell.op] = Opened(part, b.op("and", lost, b.invert(looks_whole(b, bits_of(b, part)))))
+            if self.tangents is not None:
+                self.tangents[part] = self._tangent(cell, self.opened[cell.op])
+
+    def _fingerprint(self, part: Part) -> Value:
+        assert part.type
+        if part.type.bits < I32.bits:
+            cause = "a half-precision float is moved here as untyped bytes that may also hold something else"
+            raise NotDifferentiable(cause, "Keep it in `float` there", self.b.location)
+        return self.b.add(self.b.resize(bits_of(self.b, part), I64), part.type.stride)
+
+    def _tangent(self, cell: Value, opened: Opened) -> Value:
+        b, type = self.b, opened.part.type
+        assert isinstance(type, Float)
+        return b.branch(
+            b.compare("ne", cell, 0),
+            lambda: [b.load(type, cell, **_CELL)],
+            lambda: [b.select(opened.tampered, b.op("no_rule", type=type, **NO_RULE), 0)],
+        )[0]
+
+    def compute(self, op: Op) -> Value:
+        """The tag of a pure operation's result."""
+        b, result = self.b, op.result
+        type, base = Int(result.type.bits), self.shadows.memory.bases.get(result)
+        if op.opcode == "select":
+            return b.select(op.args[0], *map(self.of, op.args[1:]))
+        if op.opcode == "freeze" or (moves_bytes(op) and len(op.args) == 1):
+            return b.resize(self.of(op.args[0]), type)
+        if moves_bytes(op) and op.opcode == "or":
+            joined = b.op("or", *map(self.of, op.args))
+        elif moves_bytes(op):
+            joined = b.op("lshr" if op.opcode == "ashr" else op.opcode, self.of(op.args[0]), op.args[1])
+        else:
+            spoilt: Value = FALSE
+            for arg in (arg for arg in op.args if not isinstance(arg.type, Float)):
+                is_float = b.invert(looks_whole(b, b.as_integer(arg)))
+                spoilt = b.op("or", spoilt, b.op("and", is_float, b.compare("ne", self.of(arg), 0)))
+            joined = b.select(spoilt, const(type, -1), 0)
+        if not base or not self.activity.has_shadow(result) or result in self.shadows.memory.fragments:
+            return joined
+        tag, address = self.of(base), b.as_integer(base)
+        is_address = b.op("and", looks_whole(b, address), b.compare("ugt", tag, 1 << 32))
+        return b.select(is_address, b.add(tag, b.sub(b.as_integer(result), address)), joined)
+
+
+def take_adjoint(b: Builder, seal: Op, part: Part) -> Value:
+    assert part.type
+    adjoint = b.load(part.type, seal.result, **_CELL)
+    b.store(seal.result, const(part.type, 0), **_CELL)  # for a pullback's next call
+    return adjoint
+
+
+def add_adjoint(b: Builder, find: Op, opened: Opened, adjoint: Value) -> None:
+    with b.guard(b.op("and", opened.tampered, b.compare("une", adjoint, 0))):
+        b.emit("refuse", **NO_RULE)
+    with b.when(b.compare("ne", find.result, 0)):
+        b.emit("accumulate", [find.result, adjoint], **_CELL)

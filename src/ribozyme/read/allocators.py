@@ -1,0 +1,58 @@
+"""The one table of functions that allocate and free memory. A front end or a user may add to it."""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+
+class Allocator(NamedTuple):
+    """`name` and `free` are symbols; in the table below they are patterns. Arguments are counted from 0."""
+
+    name: str
+    free: str | None = None  # takes the block as its first argument
+    size: int | tuple[int, ...] = 0  # the argument that gives the bytes, or those whose product does
+    alignment: int | None = None  # the argument that gives it
+    zeroed: bool = False
+    opaque: bool = False  # the block is more than bytes, or only its allocator's to give, so the arena cannot stand in
+
+    @property
+    def factors(self) -> tuple[int, ...]:
+        return (self.size,) if isinstance(self.size, int) else self.size
+
+
+def rust(function: str) -> str:
+    """Newer compilers mangle these names, with a hash that differs from one version to the next."""
+    return rf"(_R\w+_{len(function) + 7}_)?__rust_{function}"
+
+
+_NOTHROW, _DELETE = "(RKSt9nothrow_t)?", "_Zd[la]Pv[jm]?(St11align_val_t)?(RKSt9nothrow_t)?"
+_MSVC_NOTHROW, _MSVC_ALIGN = "(AE?BUnothrow_t@(std@@|1@))?", "W4align_val_t@std@@"
+_MSVC_NEW, _MSVC_DELETE = r"\?\?(2|_U)@YAPE?AX(I|_K)", r"\?\?(3|_V)@YAXPE?AX.*"
+
+TABLE = [
+    Allocator("malloc", "free|free_sized|cfree"),
+    Allocator("calloc", "free", (0, 1), zeroed=True),
+    Allocator("aligned_alloc|memalign", "free|free_aligned_sized", 1, 0),
+    Allocator("valloc|pvalloc", "free", opaque=True),
+    Allocator("_aligned_malloc", "_aligned_free", 0, 1),
+    Allocator(f"_Zn[wa][jm]{_NOTHROW}", _DELETE),
+    Allocator(f"_Zn[wa][jm]St11align_val_t{_NOTHROW}", _DELETE, 0, 1),
+    Allocator(f"{_MSVC_NEW}{_MSVC_NOTHROW}@Z", _MSVC_DELETE),
+    Allocator(f"{_MSVC_NEW}{_MSVC_ALIGN}{_MSVC_NOTHROW}@Z", _MSVC_DELETE, 0, 1),
+    Allocator(rust("alloc"), rust("dealloc"), 0, 1),
+    Allocator(rust("alloc_zeroed"), rust("dealloc"), 0, 1, zeroed=True),
+    Allocator("swift_slowAlloc", "swift_slowDealloc", opaque=True),
+    Allocator("swift_allocObject", "swift_deallocObject|swift_deallocClassInstance", 1, opaque=True),
+    Allocator("_mlir_memref_to_llvm_alloc", "_mlir_memref_to_llvm_free"),
+    Allocator("_mlir_memref_to_llvm_aligned_alloc", "_mlir_memref_to_llvm_free", 1, 0),
+]
+
+
+@cache
+def allocator(name: str) -> Allocator | None:
+    return next((entry for entry in TABLE if re.fullmatch(entry.name, name)), None)
+
+
+@cache
+def deallocator(name: str) -> Allocator | None:
+    return next((entry for entry in TABLE if entry.free and re.fullmatch(entry.free, name)), None)
