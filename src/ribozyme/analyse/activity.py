@@ -205,7 +205,11 @@ def _describe(op: Op) -> str:
 def is_arithmetic(op: Op) -> bool:
     """Whether the operation computes a float from floats, with partial derivatives."""
     facts = OPCODES[op.opcode]
-    if facts.effect is not Effect.PURE or facts.flat or op.opcode in ("select", "freeze", "bitcast", "sitofp", "uitofp"):
+    if (
+        facts.effect is not Effect.PURE
+        or facts.flat
+        or op.opcode in ("select", "freeze", "bitcast", "sitofp", "uitofp")
+    ):
         return False
     return isinstance(op.result.type, Float)
 

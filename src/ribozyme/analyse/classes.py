@@ -60,6 +60,7 @@ class MemoryClass:
     origins: list[Origin] = field(default_factory=list)
     slots: dict[Slot, Pointer | None] = field(default_factory=dict)
     buckets: dict[int | None, list[Slot]] = field(default_factory=dict)  # by offset, to find a slot quickly
+    disguised: set[Slot] = field(default_factory=set)  # those that were written as integers or bytes
     foreign: bool = False  # it includes memory from before the call, whose objects are not known
     shared: bool = False  # it includes a global variable, which earlier calls may have left anything in
     merged_into: MemoryClass | None = None

@@ -51,6 +51,7 @@ class Heap:
         merged.merged_into, self.changed = kept, True
         kept.origins += merged.origins
         kept.foreign |= merged.foreign
+        kept.disguised |= merged.disguised
         kept.shared |= merged.shared
         for slot, target in merged.slots.items():
             self.write(kept, slot, target)
@@ -63,6 +64,11 @@ class Heap:
             self.changed = True
             memory.root.add(slot)  # the join may have merged this very class
             memory.root.slots[slot] = new
+
+    def disguise(self, memory: MemoryClass, slot: Slot, disguised: bool) -> None:
+        if disguised and slot not in memory.root.disguised:
+            memory.root.disguised.add(slot)
+            self.changed = True
 
     def open(self, where: Access) -> None:
         """Lets any word here hold an integer, or a pointer to we know not what."""

@@ -285,10 +285,10 @@ class Memory:
     def _load(self, op: Op) -> None:
         if not (where := self._touch(op)):
             return
-        result, type, typed = op.result, op.result.type, self._is_typed(op, where)
-        conveyed = not typed and result in self.uses.conveyed
+        result, type, declared = op.result, op.result.type, self._is_typed(op, where)
         for slot, offsets in list(where.slots()):
-            node = (where.memory, slot)
+            typed = declared and not (isinstance(type, Int) and slot in where.memory.disguised)
+            node, conveyed = (where.memory, slot), not typed and result in self.uses.conveyed
             if isinstance(slot.type, Ptr):
                 target = where.memory.slots[slot]
                 if type.bits == PTR.bits and (isinstance(type, Ptr) or not typed):
@@ -316,11 +316,13 @@ class Memory:
             return
         memory, value = where.memory, op.args[1]
         for part in self.parts(value):
-            at = where.span.plus(exactly(part.offset))
-            self._flow(part, (memory, Slot(at, part.type or Int(value.type.bits), mangled=not part.type)))
+            slot = Slot(where.span.plus(exactly(part.offset)), part.type or Int(value.type.bits), not part.type)
+            self._flow(part, (memory, slot))
+            self.heap.disguise(memory, slot, isinstance(value.type, Int))
         if target := self.pointer(value):
             touched = where.span.plus(span(1 - PTR.size, value.type.size - 1, 1, 0)).aligned(PTR.size)
-            self.heap.write(memory, Slot(where.span if value.type.bits == PTR.bits else touched, PTR), target)
+            self.heap.write(memory, slot := Slot(where.span if value.type.bits == PTR.bits else touched, PTR), target)
+            self.heap.disguise(memory, slot, isinstance(value.type, Int))
         elif isinstance(value.type, Int):
             source = (load := value.made_by("load")) and self.access(load)
             if not source or holds(source, value.type):
@@ -351,6 +353,7 @@ class Memory:
         at = destination.span.plus(slot.span)
         if self._growth[op] > _PATIENCE:
             at = span(0, inf, gcd(at.stride, slot.type.align), at.phase)
+        self.heap.disguise(destination.memory, slot._replace(span=at), not isinstance(slot.type, Int) or slot.mangled)
         return slot._replace(span=at)
 
     def _call(self, op: Op) -> None:

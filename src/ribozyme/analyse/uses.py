@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ..graphs import reachable
-from ..ir import Float, Op, Value
+from ..ir import Float, Int, Op, Value
 from ..ir.opcodes import INTEGER
 from ..structure import Program
 from .carriers import moves_bytes
@@ -47,5 +47,5 @@ class Uses:
 
 def _reinterprets(op: Op) -> bool:
     if op.opcode == "store":
-        return not op.attrs.get("typed")
+        return isinstance(op.args[1].type, Int) or not op.attrs.get("typed")
     return op.opcode == "inttoptr" or (op.opcode == "bitcast" and isinstance(op.result.type, Float))

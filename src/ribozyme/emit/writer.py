@@ -154,9 +154,10 @@ class _FunctionWriter:
         plain = Op("call", op.args, [r.type for r in op.results[: -2 if catches else -1]], attrs=op.attrs)
         text = self.call(plain, op.attrs["callee"]).replace("call", "invoke", 1)
         text += f" to label {returned} unwind label {caught}"
-        whole = self.temporary(text) if plain.results else self.lines.append(text)
+        whole = f"%t{next(self.numbers)}"
+        self.lines.append(f"{whole} = {text}" if plain.results else text)
         self.start(returned)
-        if whole:
+        if plain.results:
             self.unpack((op.attrs.get("abi") or _plain_abi(plain)).result.type, whole, iter(plain.results))
         self.lines.append(f"br label {end}")
         self.start(caught)

@@ -22,7 +22,7 @@ class Allocator(NamedTuple):
 
 def rust(function: str) -> str:
     """Newer compilers mangle these names, with a hash that differs from one version to the next."""
-    return rf"(_R\w+_{len(function) + 7}_)?__rust_{function}"
+    return rf"(_R\w+rustc{len(function) + 7}_)?__rust_{function}"
 
 
 _NOTHROW, _DELETE = "(RKSt9nothrow_t)?", "_Zd[la]Pv[jm]?(St11align_val_t)?(RKSt9nothrow_t)?"

@@ -12,13 +12,13 @@ from ..llvm.text import ModuleText
 from .allocators import Allocator, allocator
 from .assembly import expand_assembly
 from .exceptions import TYPE_ID
-from .intrinsics import Call, expand, pure_call
+from .integers import expand_integers
+from .intrinsics import Call, expand
 from .memory import expand_allocator
 from .operands import Operands, scalars
 
 # These stand for the callee where it has no name. An indirect call's first argument is its target.
 ASSEMBLY, INDIRECT = "inline assembly", "a function pointer"
-_CHECKED = re.compile(r"llvm\.[su](add|sub|mul)\.with\.overflow\.i")
 _SWITCHES_STACKS = re.compile(r"_*(sig)?setjmp|llvm\.eh\.sjlj\.setjmp|(get|swap)context|vfork")
 
 
@@ -128,10 +128,8 @@ class Calls:
         return self.emit(call.name, _flat(args), call.abi, catching and throws, **attrs) + no_exception * (not throws)
 
     def expand(self, call: Call) -> list[Value] | None:
-        if checked := _CHECKED.match(call.name):  # as plain arithmetic, which the analyses understand
-            ((x,), (y,)), types = call.args, scalars(call.abi.result.type)
-            return [self.b.op(checked[1], x, y), pure_call(self.b, call.name, [x, y], types)[1]]
-        return expand_allocator(self.b, call.name, _flat(call.args)) or expand(self.b, call)
+        known = expand_integers(self.b, call) or expand_allocator(self.b, call.name, _flat(call.args))
+        return known or expand(self.b, call)
 
     def emit(self, callee: str, args: list[Value], abi: Prototype, catching: bool, **attrs: Any) -> list[Value]:
         types = scalars(abi.result.type) + [PTR] * catching
