@@ -160,7 +160,3 @@ def test_exceptions():
     thrower = "double f(double x) { if (x < 0) throw 1; return x * x; }\n"
     with pytest.raises(rz.NativeError, match="threw a `int`"):
         rz.grad(rz.compile(thrower, "c++").f)(-1)
-    g = rz.compile(thrower + "double g(double x) { try { return f(x); } catch (int) { return x; } }", "c++").g
-    assert (g(-1), rz.grad(g)(3)) == (-1, 6)
-    with pytest.raises(rz.NotDifferentiable, match="cannot catch"):
-        rz.grad(g)(-1)

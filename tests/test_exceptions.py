@@ -31,7 +31,7 @@ STEPS = {
     "the matching clause": """
         try {
           s += x[i] * x[1];
-          if (i % 5 == 0) throw std::range_error("range " + std::to_string(i));
+          if (i % 5 == 0) throw std::range_error("range");
           if (i % 5 == 1) throw x[i] * 2;
           if (i % 5 == 2) throw 7;
           if (i % 5 == 3) throw new Over{i, x[i]};
