@@ -20,7 +20,7 @@ from .errors import Error, SignatureError
 from .frontend.signature import FixedArray, Number, Pointer, Record, Signature, SourceType
 from .runtime.values import as_array
 
-_LOADING = ("compiler", "signature", "features")
+_LOADING = ("compiler", "signature", "features", "instantiate")
 _USAGE = "ribozyme {} FILE... FUNCTION [NAME=VALUE ...] [options]"
 _VALUES = """A value is a number, numbers with commas (x=1,2,3), JSON (m=[[1,2],[3,4]]), or a .npy file.
 A struct is a JSON object, or is given member by member (p.rate=0.5)."""
@@ -64,6 +64,7 @@ def _options(command: str) -> argparse.ArgumentParser:
     parser.add_argument("--flag", action="append", default=[], help="any other compiler flag, as in --flag=-std=c++20")
     parser.add_argument("--compiler", help="another clang or rustc")
     parser.add_argument("--features", action="append", default=[], help="a Rust crate's, with commas")
+    parser.add_argument("--instantiate", action="append", default=[], help="a C++ template, as in 'norm<double>'")
     parser.add_argument("--signature", action="append", default=[], help="a C prototype, for IR without debug info")
     return parser
 

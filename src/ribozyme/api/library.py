@@ -30,15 +30,16 @@ def load(
     compiler: PathName | None = None,
     signature: Words = (),
     features: Words = (),
+    instantiate: Words = (),
 ) -> Library:
-    """Compiles and links C, C++, Rust, `.ll` and `.bc` files, or the project of a `Cargo.toml`.
+    """Compiles and links C, C++, Rust, `.ll` and `.bc` files, or a `Cargo.toml` or `compile_commands.json`.
 
     `flags` are the compiler's, and `compiler` chooses another clang or rustc. For IR without debug info, `signature`
-    gives the C prototypes of its functions. `features` are a Rust crate's.
+    gives the C prototypes of its functions. `features` are a Rust crate's, and `instantiate` names C++ templates.
     """
     if not paths:
         raise CompileError("`load` needs at least one file")
-    return _library(list(map(from_path, paths)), flags, compiler, signature, features)
+    return _library(list(map(from_path, paths)), flags, compiler, signature, features, instantiate)
 
 
 def compile(
@@ -49,23 +50,32 @@ def compile(
     compiler: PathName | None = None,
     signature: Words = (),
     features: Words = (),
+    instantiate: Words = (),
 ) -> Library:
     """Like `load`, for source text in "c", "c++", "rust" or "llvm"."""
-    return _library([from_text(source, language)], flags, compiler, signature, features)
+    return _library([from_text(source, language)], flags, compiler, signature, features, instantiate)
 
 
 def _library(
-    inputs: Sequence[Input], flags: Words, compiler: PathName | None, signature: Words, features: Words
+    inputs: Sequence[Input],
+    flags: Words,
+    compiler: PathName | None,
+    signature: Words,
+    features: Words,
+    instantiate: Words,
 ) -> Library:
     flags = shlex.split(flags) if isinstance(flags, str) else _listed(flags)
-    _open_libraries(flags)
+    libraries = [flag for flag in flags if flag.startswith(("-l", "-L"))]
+    _open_libraries(libraries)
     options = Options(
-        cache.folder(),
-        tuple(flag for flag in flags if not flag.startswith(("-l", "-L"))),
+        cache,
+        tuple(flag for flag in flags if flag not in libraries),
         compiler,
         tuple(" ".join(_listed(features)).replace(",", " ").split()),
+        tuple(_listed(instantiate)),
+        tuple(libraries),
     )
-    return Library(sources(inputs, options), _listed(signature))
+    return Library(sources(inputs, options), _listed(signature), options)
 
 
 def _listed(words: Words) -> list[str]:
@@ -78,8 +88,8 @@ class Library(Namespace):
     It has one instance of each global variable.
     """
 
-    def __init__(self, sources: Sequence[Source], prototypes: Sequence[str]) -> None:
-        self._unit = Unit.build(sources, prototypes)
+    def __init__(self, sources: Sequence[Source], prototypes: Sequence[str], options: Options) -> None:
+        self._unit = Unit.build(sources, prototypes, options)
         self._runtimes = [runtime for source in sources if (runtime := source.runtime())]
         self._shared: dict[str, int] | None = None
         super().__init__(self._unit, self._link)
@@ -91,6 +101,7 @@ class Library(Namespace):
             return Loaded(compiled, self._load(compiled.code, self._shared))
 
     def _load(self, code: Code, shared: dict[str, int]) -> dict[str, int]:
+        languages.start_libcxx({*code.functions, *code.variables} - shared.keys())
         stand_ins = [pair for runtime in self._runtimes for pair in languages.start(runtime).items()]
         replaced = {name: address for name in code.functions for part, address in stand_ins if part in name}
         return linker.link(code, replaced | shared)

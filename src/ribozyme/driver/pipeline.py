@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
 
+from .. import progress
 from ..analyse import Access, Activity, Memory
 from ..analyse.heap import WORLD
 from ..analyse.overwrites import is_repeatable
@@ -17,8 +18,8 @@ from ..analyse.spans import every
 from ..differentiate import Derivative, forward_mode, reverse_mode
 from ..emit import entries
 from ..emit.native import Code, assemble
-from ..errors import CompileError, NotDifferentiable
-from ..frontend.base import Source
+from ..errors import NotDifferentiable
+from ..frontend.base import Options, Source, in_parallel
 from ..frontend.signature import Signature
 from ..frontend.sources import translate
 from ..ir import F32, Float, Op
@@ -78,22 +79,19 @@ class Unit:
     constructors: int
 
     @staticmethod
-    def build(sources: Sequence[Source], prototypes: Sequence[str]) -> Unit:
-        def fingerprint() -> str:
-            return digest(*(source.fingerprint() for source in sources), tuple(prototypes))
-
+    def build(sources: Sequence[Source], prototypes: Sequence[str], options: Options) -> Unit:
         def translated() -> Unit:
-            module, signatures = translate(sources, prototypes)
-            if fingerprint() != key:
-                raise CompileError("a source file changed while it was being compiled", "Load it again")
+            module, signatures = translate(sources, prototypes, options)
             text = library.normalise(module)
             whole = library.Library(text)
             abis = {symbol: whole.module.prototype(symbol) for symbol in signatures}
             return Unit(key, text, signatures, abis, whole.shared, len(whole.constructors))
 
-        key = fingerprint()
-        with compiling():
-            return cached(key, translated)
+        with progress.step("preparing the library"):
+            fingerprints = in_parallel(lambda source: source.fingerprint(), sources)
+            key = digest(*fingerprints, tuple(prototypes), options.libraries)
+            with compiling():
+                return cached(key, translated)
 
     @cached_property
     def _library(self) -> library.Library:
@@ -105,7 +103,8 @@ class Unit:
     def core(self) -> Code:
         with compiling():
             tables = [library.ADDRESSES, library.CONSTRUCTORS]
-            return cached((self.key, "core"), lambda: assemble(self._library.core(), [], (), tables))
+            with progress.step("compiling the library's variables"):
+                return cached((self.key, "core"), lambda: assemble(self._library.core(), [], (), tables))
 
     def support(self) -> Code:
         """The whole of a language's support code, which exports the names that begin with `rz.`."""

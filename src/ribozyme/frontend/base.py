@@ -2,24 +2,38 @@
 
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 from ..errors import CompileError
 
 PathName = str | os.PathLike[str]
 
 
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class Cache(Protocol):
+    """Where a front end may keep its work."""
+
+    def folder(self) -> Path: ...
+    def cached(self, key: object, build: Callable[[], T]) -> T: ...
+
+
 @dataclass(frozen=True)
 class Options:
-    """The user's, as `load` describes them, and a folder where a build tool may keep its work."""
+    """The user's, as `load` describes them."""
 
-    cache: Path
+    cache: Cache
     flags: tuple[str, ...] = ()
     compiler: PathName | None = None
     features: tuple[str, ...] = ()
+    instantiate: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()  # the `-l` and `-L` flags
 
 
 class Source:
@@ -34,6 +48,9 @@ class Source:
     def ir(self) -> bytes:
         """Text or bitcode."""
         raise NotImplementedError
+
+    def parts(self) -> "Sequence[Source]":
+        return [self]
 
     def runtime(self) -> "Runtime | None":
         """What the IR needs in order to run, besides the libraries of C and C++."""
@@ -63,6 +80,14 @@ def read(content: Path | bytes) -> bytes:
         return content if isinstance(content, bytes) else content.read_bytes()
     except OSError as error:
         raise CompileError(f"{content!s} cannot be read: {error.strerror}") from None
+
+
+def in_parallel(work: Callable[[T], U], items: Sequence[T]) -> list[U]:
+    """For work that waits on a compiler. A failure cancels what has not begun."""
+    if len(items) < 2:
+        return list(map(work, items))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(work, items))
 
 
 def run(

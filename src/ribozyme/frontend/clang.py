@@ -1,17 +1,22 @@
 """Runs clang, by default the one that the `ziglang` package carries."""
 
+import contextlib
+import hashlib
 import os
 import shutil
 from collections.abc import Sequence
+from functools import cache, cached_property
 from pathlib import Path
 
 import ziglang
 
-from .. import host
+from .. import host, progress
 from ..errors import CompileError
-from .base import PathName, Source, argument, name_of, run
+from .base import Options, PathName, Source, argument, name_of, run
+from .instantiation import Preprocessed
 
-_ZIG = Path(ziglang.__file__).parent
+ZIG = Path(ziglang.__file__).parent
+SUFFIXES = {".c": "c"} | dict.fromkeys((".cpp", ".cc", ".cxx", ".c++"), "c++")
 
 # The level is fixed so that the IR has type-based alias tags, and no pass may touch it: see `prepare.protect`.
 _UNOPTIMISED_IR = [
@@ -51,48 +56,107 @@ class Clang:
     def __init__(self, compiler: PathName | None, flags: Sequence[str]) -> None:
         self.flags, self.bundled = list(flags), compiler is None
         if compiler is None:
-            self.command = [str(_ZIG / "zig"), "clang", f"--target={host.TRIPLE}", "-resource-dir", str(_ZIG / "lib")]
+            self.command = [str(ZIG / "zig"), "clang", f"--target={host.TRIPLE}", "-resource-dir", str(ZIG / "lib")]
         elif path := shutil.which(compiler):
-            self.command = [path]
+            self.command = [os.path.abspath(path)]
         else:
             raise CompileError(
                 f"the compiler `{compiler}` was not found", "Leave `compiler` out to use the built-in one"
             )
 
-    def fingerprint(self, language: str, source: Path | bytes) -> bytes:
-        """Everything that the IR depends on. Preprocessing takes in each header, wherever it is found today."""
+    def identity(self) -> str:
         binary = os.stat(self.command[0])
         version = b"" if self.bundled else run([self.command[0], "--version"], Path(self.command[0]))
-        identity = repr((self.command, self.flags, language, binary.st_size, binary.st_mtime_ns, version))
-        return identity.encode() + self._invoke(language, source, "-E")
-
-    def bitcode(self, language: str, source: Path | bytes) -> bytes:
-        return self._invoke(language, source, "-c", "-emit-llvm")
+        return repr((self.command, self.flags, binary.st_size, binary.st_mtime_ns, version))
 
     def headers(self, language: str) -> list[str]:
         return _missing_headers(language) if self.bundled else []
 
-    def _invoke(self, language: str, source: Path | bytes, *action: str) -> bytes:
+    def arguments(self, language: str) -> list[str]:
         # A standard for the other language would be an error, and one list of flags serves every file.
         flags = [f for f in self.flags if not f.startswith("-std=") or ("++" in f) == (language == "c++")]
-        command = [*self.command, "-x", language, *flags, *self.headers(language), *_UNOPTIMISED_IR, *action, "-o", "-"]
-        return run([*command, argument(source)], source)
+        return [*self.command, *flags, *self.headers(language), *_UNOPTIMISED_IR, "-o", "-"]
+
+    def understood(self, language: str) -> list[str]:
+        """The flags, less any options of code generation that only another compiler has."""
+        options = tuple(flag for flag in self.flags if flag.startswith(("-f", "-m")) and flag != "-mllvm")
+        unknown = _unknown(tuple(self.command), language, options)
+        return [flag for flag in self.flags if flag not in unknown]
+
+
+@cache
+def _unknown(command: tuple[str, ...], language: str, flags: tuple[str, ...]) -> frozenset[str]:
+    def accepts(*flags: str) -> bool:
+        with contextlib.suppress(CompileError):
+            run([*command, *flags, "-fsyntax-only", "-x", language, "-"], b"")
+            return True
+        return False
+
+    return frozenset() if not flags or accepts(*flags) else frozenset(flag for flag in flags if not accepts(flag))
 
 
 class ClangFile(Source):
-    def __init__(self, clang: Clang, language: str, content: Path | bytes) -> None:
-        self.name, self.clang, self.language, self.content = name_of(content), clang, language, content
+    """If it is compiled `whole`, its IR has the functions that nothing uses. `folder` is where clang runs."""
+
+    def __init__(
+        self, language: str, content: Path | bytes, options: Options, folder: Path | None = None, whole: bool = True
+    ) -> None:
+        self.name, self.language, self.content = name_of(content), language, content
+        self.options, self.folder, self.whole = options, folder, whole
+        self.clang = Clang(options.compiler, options.flags)
+
+    @cached_property
+    def requests(self) -> list[str]:
+        """The templates to instantiate that this file can see."""
+        wanted = self.options.instantiate if self.language == "c++" else ()
+        return list(filter(Preprocessed(self._preprocessed).mentions, wanted)) if wanted else []
 
     def fingerprint(self) -> bytes:
-        return self.clang.fingerprint(self.language, self.content)
+        """Preprocessing takes in each header, wherever it is found today."""
+        identity = repr((self.clang.identity(), self.language, self.requests, self.whole))
+        return hashlib.sha256(identity.encode() + self._preprocessed).digest()
+
+    def cached_ir(self) -> bytes:
+        return self.options.cache.cached(self.fingerprint(), self.ir)
 
     def ir(self) -> bytes:
-        return self.clang.bitcode(self.language, self.content)
+        with progress.step(f"compiling {self.name}"):
+            if not self.whole:
+                return self._bitcode()
+            skimmed = Preprocessed(self._preprocessed if self.language == "c++" else b"")
+            with contextlib.suppress(CompileError):
+                return self._bitcode(skimmed.additions(self.requests), "-femit-all-decls")
+            self._original("-fsyntax-only")  # the user's own errors, as their own compiler would show them
+            # What nothing uses need not be valid: the destructor of a class with an incomplete member, say.
+            requested = skimmed.additions(self.requests, classes=False)
+            with contextlib.suppress(CompileError):
+                return self._bitcode(requested, "-femit-all-decls")
+            return self._bitcode(requested)
+
+    @property
+    def _preprocessed(self) -> bytes:
+        """Kept, so that the IR is of the very text that the fingerprint stands for."""
+        if "_text" not in vars(self):
+            with progress.step(f"reading {self.name}"):
+                self._text = self._original("-E")
+        return self._text
+
+    def _original(self, action: str) -> bytes:
+        command = [*self.clang.arguments(self.language), action, "-x", self.language, argument(self.content)]
+        return run(command, self.content, self.folder)
+
+    def _bitcode(self, additions: bytes = b"", *flags: str) -> bytes:
+        form = "c++-cpp-output" if self.language == "c++" else "cpp-output"
+        command = [*self.clang.arguments(self.language), *flags, "-w", "-c", "-emit-llvm", "-x", form, "-"]
+        try:
+            return run(command, self._preprocessed + additions, self.folder)
+        except CompileError as error:
+            raise CompileError(error.cause.replace(name_of(b""), self.name, 1)) from None
 
 
 def _missing_headers(language: str) -> list[str]:
     """Flags that add ziglang's copies of the standard headers that are not installed."""
-    library, flags = _ZIG / "lib", []
+    library, flags = ZIG / "lib", []
     has_libc = (host.SYSTEM_INCLUDE / "math.h").exists()
     if language == "c++" and not (has_libc and any(host.SYSTEM_INCLUDE.glob("c++/*/vector"))):
         flags += ["-nostdinc++", *(f"-D_LIBCPP_{setting}" for setting in _LIBCXX_SETTINGS)]

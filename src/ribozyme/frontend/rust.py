@@ -17,7 +17,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import host
+from .. import host, progress
 from ..errors import CompileError
 from ..llvm import binding
 from ..llvm.syntax import unquote
@@ -83,7 +83,8 @@ class _Rust(Source):
 
     @cached_property
     def crates(self) -> list[Crate]:
-        return self.build()
+        with progress.step(f"compiling {self.name}"):
+            return self.build()
 
     def build(self) -> list[Crate]:
         raise NotImplementedError
@@ -183,7 +184,9 @@ class CargoProject(_Rust):
         # Cargo knows nothing of what a wrapper does, so each way of using one has a folder of its own.
         script = f'#!/bin/sh\nexec {shlex.join([sys.executable, "-IS", rustc_wrapper.__file__])} "$@"\n'
         identity = (str(self.folder), rustc_flags, script, Path(rustc_wrapper.__file__).read_bytes())
-        work = self.options.cache.absolute() / f"cargo-{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}"
+        work = (
+            self.options.cache.folder().absolute() / f"cargo-{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}"
+        )
         try:
             wrapper = _install(script, work)
         except OSError:  # a cache that cannot be written only costs time

@@ -5,20 +5,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from .. import progress
 from ..errors import CompileError
 from ..llvm import binding
 from ..llvm.text import ModuleText
-from . import rust
-from .base import Options, PathName, Runtime, Source, name_of, read
-from .clang import Clang, ClangFile
+from . import cxx_library, rust
+from .base import Options, PathName, Runtime, Source, in_parallel, name_of, read
+from .clang import SUFFIXES, ClangFile
+from .database import Database
 from .debuginfo import signatures
+from .pruning import prune
 from .signature import Signature
 
 Input = tuple[str, Path | bytes]  # a language, and a file or text in it
 
-_SUFFIXES = {".c": "c", ".rs": "rust", ".ll": "llvm", ".bc": "llvm"}
-_SUFFIXES |= dict.fromkeys((".cpp", ".cc", ".cxx", ".c++"), "c++")
-_PROJECTS = {"Cargo.toml": "cargo"}
+_SUFFIXES = SUFFIXES | {".rs": "rust", ".ll": "llvm", ".bc": "llvm", ".json": "database"}
+_PROJECTS = {"Cargo.toml": "cargo", "compile_commands.json": "database", "build/compile_commands.json": "database"}
 _LANGUAGES = {"c": "c", "c++": "c++", "cpp": "c++", "rust": "rust", "rs": "rust", "llvm": "llvm"}
 _RUST = {"rust", "cargo"}
 
@@ -36,7 +38,7 @@ def from_path(given: PathName) -> Input:
     # By clang's convention `.C` is C++.
     language = "c++" if path.suffix == ".C" else _PROJECTS.get(path.name) or _SUFFIXES.get(path.suffix.lower())
     if not language:
-        choices = " ".join([*_SUFFIXES, *_PROJECTS])
+        choices = " ".join([*_SUFFIXES, "Cargo.toml"]).replace(".json", "compile_commands.json")
         raise CompileError(f"the language of {path} is not supported", f"Use one of {choices}")
     return language, path
 
@@ -51,10 +53,10 @@ def from_text(text: str, language: str) -> Input:
 
 class IRFile(Source):
     def __init__(self, content: Path | bytes, options: Options) -> None:
-        self.name, self.content, self.options = name_of(content), content, options
+        self.name, self.content, self.options = name_of(content), read(content), options
 
     def ir(self) -> bytes:
-        return read(self.content)
+        return self.content
 
     def runtime(self) -> Runtime | None:
         return rust.runtime_of(self.ir(), self.options.compiler)
@@ -79,24 +81,50 @@ def sources(inputs: Sequence[Input], options: Options) -> list[Source]:
                 return rust.RustFile(content, rust.Rustc(for_rust.compiler), for_rust.flags, options.features)
             case "llvm", _:
                 return IRFile(content, for_rust)
-        return ClangFile(Clang(for_clang.compiler, for_clang.flags), language, content)
+            case "database", Path() as path:
+                return Database(path, chosen, for_clang)
+        return ClangFile(language, content, for_clang)
 
-    return [source(*given) for given in inputs]
+    # Beside a compilation database, C and C++ files choose among its commands.
+    chosen = [
+        file for kind, file in inputs if kind in ("c", "c++") and isinstance(file, Path) and "database" in languages
+    ]
+    found = [source(language, content) for language, content in inputs if content not in chosen]
+    files = [part for source in found for part in source.parts() if isinstance(part, ClangFile)]
+    for request in options.instantiate:
+        if not any(request in file.requests for file in files):
+            raise CompileError(f"no C++ file declares all the names in `{request}`, so it cannot be instantiated")
+    return found
 
 
-def translate(sources: Sequence[Source], prototypes: Sequence[str]) -> tuple[ModuleText, dict[str, Signature | None]]:
+def translate(
+    sources: Sequence[Source], prototypes: Sequence[str], options: Options
+) -> tuple[ModuleText, dict[str, Signature | None]]:
     """One module for all the sources, and the signatures of its functions. `prototypes` are C, and overrule the IR."""
-    module = _link(sources)
-    found = signatures(module)
+    module = _link(sources, options)
+    found = prune(module, signatures(module))
     for prototype in prototypes:
         # Only a definition has debug info with the names of its parameters.
         text = "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n" + prototype.rstrip("; \n") + " {}"
-        for symbol, signature in signatures(_link([ClangFile(Clang(None, []), "c", text.encode())])).items():
+        plain = Options(options.cache)
+        for symbol, signature in signatures(_link([ClangFile("c", text.encode(), plain, whole=False)], plain)).items():
             if symbol not in found or not signature:
                 raise CompileError(f"a signature was given for `{symbol}`, which the IR does not define")
             found[symbol] = replace(signature, location=None)
     return module, found
 
 
-def _link(sources: Sequence[Source]) -> ModuleText:
-    return ModuleText(str(binding.link([(source.name, source.ir()) for source in sources])))
+def _link(sources: Sequence[Source], options: Options) -> ModuleText:
+    inputs = in_parallel(lambda source: (source.name, source.ir()), sources)
+    with progress.step("linking"):
+        whole = binding.link(inputs)
+        linked: set[str] = set()
+        while files := [f for f in cxx_library.bodies(_needed(whole), options) if f.name not in linked]:
+            linked |= {file.name for file in files}
+            bodies = in_parallel(lambda file: (file.name, file.cached_ir()), files)
+            whole = binding.link([("the library", whole.as_bitcode())], on_demand=bodies)
+        return ModuleText(str(whole))
+
+
+def _needed(whole: binding.Module) -> list[str]:
+    return [symbol.name for symbol in (*whole.functions, *whole.global_variables) if symbol.is_declaration]

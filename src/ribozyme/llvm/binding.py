@@ -1,6 +1,6 @@
 """The only way into llvmlite's parser, passes and code generator. Misusing those ends the process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -41,11 +41,11 @@ def header() -> str:
     return f'target datalayout = "{machine().target_data}"\ntarget triple = "{host.TRIPLE}"\n'
 
 
-def link(inputs: list[tuple[str, bytes]]) -> Module:
-    """Reads and joins users' modules, each a name with text or bitcode."""
+def link(inputs: Sequence[tuple[str, bytes]], on_demand: Sequence[tuple[str, bytes]] = ()) -> Module:
+    """Reads and joins users' modules, each a name with text or bitcode. Those `on_demand` give only what is needed."""
     _start()
-    context, whole = llvm.create_context(), None
-    for name, data in inputs:
+    context, whole, inline = llvm.create_context(), None, set()
+    for index, (name, data) in enumerate([*inputs, *on_demand]):
         try:
             if data.startswith(b"BC\xc0\xde"):
                 module = llvm.parse_bitcode(data, context)
@@ -59,10 +59,22 @@ def link(inputs: list[tuple[str, bytes]]) -> Module:
         if module.triple and not module.triple.startswith(host.MACHINE):
             raise CompileError(f"{name} is compiled for {module.triple}", f"Compile it for {host.TRIPLE}")
         module.triple, module.data_layout = host.TRIPLE, str(machine().target_data)
+        if index >= len(inputs):
+            for symbol in (*module.functions, *module.global_variables):
+                if symbol.linkage.name in ("external", "weak_odr") and not symbol.is_declaration:
+                    symbol.linkage = "linkonce_odr"
+        elif index:
+            for function in module.functions:
+                if function.linkage.name == "linkonce_odr":  # LLVM would leave it out unless it is used
+                    function.linkage = "weak_odr"
+                    inline.add(function.name)
         try:
             whole.link_in(module) if whole else (whole := module)
         except RuntimeError as error:
             raise CompileError(f"{name} cannot be linked with the files before it: {error}".strip()) from None
+    for function in whole.functions if whole and inline else ():
+        if function.name in inline and function.linkage.name == "weak_odr":
+            function.linkage = "linkonce_odr"
     return whole
 
 

@@ -31,7 +31,7 @@ _LINKAGE = re.compile(
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,()]+)')
 _LIBRARY = re.compile(
     r"/usr/(.*/)?include/|/usr/share/cargo/|/usr/src/rustc-|/rustc/|/rust/deps/|library/(core|alloc|std)/src/"
-    r"|.*/(ziglang|rustlib|registry/src|git/checkouts)/"
+    r"|.*/(ziglang|Eigen/src|rustlib|registry/src|git/checkouts)/"
 )
 
 

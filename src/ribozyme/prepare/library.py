@@ -48,6 +48,9 @@ def normalise(module: ModuleText) -> str:
     for name, entity in list(entities.items()):
         if entity.heading.endswith(" alias ") and entity.text.endswith(f"ptr @{entity.references[0]}"):
             names[name] = entities.pop(name).references[0]
+    for name in names:
+        while names[name] in names:  # an alias of an alias
+            names[name] = names[names[name]]
     for name in ("llvm.used", "llvm.compiler.used", "llvm.global_dtors", "llvm.global.annotations"):
         entities.pop(name, None)
     entities.setdefault("abort", Entity("abort", "declare void @abort() nomerge noreturn"))  # in place of a trap

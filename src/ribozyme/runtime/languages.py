@@ -5,11 +5,18 @@ be called in place of any function whose symbol contains X.
 """
 
 import ctypes
+import functools
 import os
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
+from .. import host
+from ..driver import cache
 from ..driver.pipeline import Unit, compiling
-from ..frontend.base import Runtime
+from ..frontend import cxx_library
+from ..frontend.base import Options, Runtime
+from ..frontend.clang import Clang
 from . import linker
 from .workspace import DISPOSERS, Workspace
 
@@ -21,8 +28,22 @@ def start(runtime: Runtime) -> dict[str, int]:
     with compiling():
         if (path := runtime.library.resolve()) not in _started:
             ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
-            exports = linker.link(Unit.build([runtime.support], []).support(), {})
+            exports = linker.link(Unit.build([runtime.support], [], Options(cache)).support(), {})
             DISPOSERS[os.fspath(path)] = exports.pop("rz.dispose")
             Workspace.run_all([exports.pop("rz.start")])
             _started[path] = {name.removeprefix("rz.for."): address for name, address in exports.items()}
         return _started[path]
+
+
+def start_libcxx(imports: Iterable[str]) -> None:
+    """For code that needs more of the bundled libc++ than it has as IR."""
+    if any(cxx_library.LIBCXX_SYMBOL.match(name) and not host.provides(name) for name in imports):
+        _load_libcxx()
+
+
+@functools.cache
+def _load_libcxx() -> None:
+    with compiling(), tempfile.NamedTemporaryFile(suffix=".so") as file:
+        file.write(cache.cached(("libc++", Clang(None, []).identity()), cxx_library.shared_library))
+        file.flush()
+        ctypes.CDLL(file.name, ctypes.RTLD_GLOBAL)
