@@ -13,8 +13,9 @@ from ribozyme.ir import OPCODES
 from ribozyme.ir.opcodes import ARITHMETIC, MATHS
 
 UNARY = """acos asin atan atanh asinh cos sin tan cosh sinh tanh exp exp2 exp10 expm1 log log10 log1p log2 logb
-    cbrt fabs sqrt erf erfc lgamma tgamma ceil floor nearbyint rint round trunc j0 j1 y0 y1 significand""".split()
-BINARY = "atan2 hypot pow fmod remainder copysign nextafter fdim fmax fmin".split()
+    cbrt fabs sqrt erf erfc lgamma tgamma ceil floor nearbyint rint round trunc j0 j1 y0 y1 significand
+    nextup nextdown roundeven""".split()
+BINARY = "atan2 hypot pow fmod remainder copysign nextafter fdim fmax fmin fmaxmag fminmag".split()
 ROWS = [f"{name}@(a)" for name in UNARY] + [f"{name}@({args})" for name in BINARY for args in ("a, b", "b, a")]
 ROWS += [
     *("acosh@(b)", "fabs@(-a)", "cbrt@(-a)", "copysign@(a, -b)", "copysign@(-a, -b)", "fma@(a, b, a)", "fmod@(-b, a)"),
@@ -28,9 +29,8 @@ ROWS += [
     ),
     *("a / b - b * -a", "pow@(-a, 3)", "pow@(2, a)", "(double)(float)a * (long double)b"),
 ]
-COMPLEX = (
-    "cexp clog csqrt csin ccos ctan csinh ccosh ctanh casin cacos catan casinh cacosh catanh cabs carg conj".split()
-)
+COMPLEX = """cexp clog csqrt csin ccos ctan csinh ccosh ctanh casin cacos catan casinh cacosh catanh cabs carg conj
+    cproj clog10""".split()
 COMPLEX_ROWS = [f"{name}@({z})" for name in COMPLEX for z in ("z", "-z")] + ["cpow@(z, z * I)", "z / (z * z + 1)"]
 TYPES = {"double": ("", 1e-6, 1e-7), "float": ("f", 2e-3, 2e-3), "long double": ("l", 1e-6, 1e-7)}
 
@@ -39,7 +39,7 @@ TYPES = {"double": ("", 1e-6, 1e-7), "float": ("f", 2e-3, 2e-3), "long double": 
 def test_the_maths_library(type):
     suffix, step, tolerance = TYPES[type]
     rows = [row for row in ROWS if type == "float" or "(float)" not in row]
-    rows += [f"({part} ({row}))" for row in COMPLEX_ROWS * (suffix != "l") for part in ("__real__", "__imag__")]
+    rows += [f"({part} ({row}))" for row in COMPLEX_ROWS for part in ("__real__", "__imag__")]
     f = rz.compile(f"""
         #define _GNU_SOURCE
         #include <complex.h>

@@ -1,7 +1,8 @@
 """How LLVM spells each piece of maths, and which have vector forms that its loop vectoriser may call."""
 
 from .. import host
-from ..ir import F32, F64, Op, Scalar
+from ..ir import F32, F64, Op
+from ..ir.types import overload
 from ..llvm import binding
 
 _RENAMED = {"fmin": "minnum", "fmax": "maxnum", "ftrunc": "trunc"}
@@ -19,11 +20,7 @@ def function_name(op: Op) -> str:
             str(type)
         ]
     overloads = [type, op.args[1].type] if op.opcode in ("powi", "ldexp") else [type]
-    return ".".join(["llvm", _RENAMED.get(op.opcode, op.opcode), *map(_suffix, overloads)])
-
-
-def _suffix(type: Scalar) -> str:
-    return str(type) if str(type)[0] == "i" else "bf16" if str(type) == "bfloat" else f"f{type.bits}"
+    return ".".join(["llvm", _RENAMED.get(op.opcode, op.opcode), *map(overload, overloads)])
 
 
 def vector_forms(op: Op) -> dict[str, int]:

@@ -11,6 +11,7 @@ from ..llvm import binding
 from ..llvm.syntax import unquote
 from ..llvm.text import Entity, ModuleText
 from ..prepare import named, places, protect
+from . import bfloat
 from .lower import Lowering
 from .writer import ModuleWriter
 
@@ -46,6 +47,8 @@ def assemble(
             return named.reveal(protect.reveal(entity))
         return entity.with_linkage("available_externally" if entity.name in shared else "internal")
 
+    if any("bfloat" in entity.text for entity in module.entities.values()):
+        functions = [*functions, *bfloat.conversions()]
     lowering = Lowering(guarded)
     lowered = [checked(function, "lower") for function in lowering.run(list(functions))]
     text = module.text(map(settle, module.entities.values())) + ModuleWriter(module.entities).write(lowered)

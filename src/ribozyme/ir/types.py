@@ -147,3 +147,8 @@ def leaves(type: Type, offset: int = 0) -> list[tuple[int, Scalar]]:
     if isinstance(type, Scalar):
         return [(offset, type)]
     return [leaf for at, member in members(type) for leaf in leaves(member, offset + at)]
+
+
+def overload(type: Scalar) -> str:
+    """How the name of an LLVM intrinsic spells the type."""
+    return str(type) if isinstance(type, Int) else "bf16" if str(type) == "bfloat" else f"f{type.bits}"

@@ -9,30 +9,26 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import inf, log
 
-from ..ir import Builder, Value, const
-from ..llvm.syntax import Prototype
+from ..ir import Builder, Float, Value, const
+from ..ir.terms import Term
+from ..ir.types import F80, Vector
+from ..llvm.syntax import Prototype, Typed
 
 
 @dataclass(frozen=True)
 class _Library:
     b: Builder
     suffix: str
-    abi: Prototype
+    result: Typed  # a pair, or a vector of two floats that is passed in the same way
 
     def call(self, name: str, *args: Complex) -> Complex:
-        abi = Prototype(
-            self.abi.result, self.abi.params[: len(self.abi.params) // 2] if self.binary else self.abi.params
-        )
+        """Two long doubles lie on the stack just as a copy of their pair would."""
         parts = [part for arg in args for part in (arg.re, arg.im)]
-        return Complex(
-            self,
-            *self.b.emit("intrinsic", parts, [parts[0].type] * 2, callee=name, abi=self.abi if len(args) == 2 else abi),
-        )
-
-    @property
-    def binary(self) -> bool:
-        return sum(param.type.stride for param in self.abi.params) > self.abi.result.type.stride
+        packed = isinstance(self.result.type, Vector) and not name.startswith("__")
+        abi = Prototype(self.result, (self.result,) * len(args) if packed else tuple(Typed(p.type) for p in parts))
+        return Complex(self, *self.b.emit("intrinsic", parts, [parts[0].type] * 2, callee=name, abi=abi))
 
 
 @dataclass(frozen=True)
@@ -77,6 +73,7 @@ _SLOPES: dict[str, Callable[..., Sequence[Complex]]] = {
     "pow": lambda w, z, p: [p * w * z.inverse(), w * z("log")],
     "exp": lambda w, z: [w],
     "log": lambda w, z: [z.inverse()],
+    "log10": lambda w, z: [z.inverse() * (1 / log(10))],
     "sqrt": lambda w, z: [w.inverse() * 0.5],
     "sin": lambda w, z: [z("cos")],
     "cos": lambda w, z: [-z("sin")],
@@ -92,25 +89,30 @@ _SLOPES: dict[str, Callable[..., Sequence[Complex]]] = {
     "atanh": lambda w, z: [(-z * z + 1).inverse()],
 }
 _NAME = re.compile(
-    rf"c(?P<function>{'|'.join([*list(_SLOPES)[2:], 'abs', 'arg'])})(?P<suffix>f?)|__(?P<helper>mul|div)[sd]c3"
+    rf"c(?P<function>{'|'.join([*list(_SLOPES)[2:], 'abs', 'arg', 'proj'])})(?P<suffix>[fl]?)"
+    r"|__(?P<helper>mul|div)[sdx]c3"
 )
 
 
 def expand_complex(b: Builder, name: str, args: list[Value], abi: Prototype) -> list[Value] | None:
-    """`args` are the real and imaginary parts of each argument in turn."""
-    if not (match := _NAME.fullmatch(name)) or len(args) not in (2, 4):
+    """`args` are the real and imaginary parts of each argument in turn, or for long doubles the address of each."""
+    if not (match := _NAME.fullmatch(name)):
         return None
-    function, library = match["function"] or match["helper"], _Library(b, match["suffix"] or "", abi)
+    if all(param.has("byval") for param in abi.params):
+        args = [b.load(F80, b.offset(pair, at)) for pair in args for at in (0, F80.stride)]
+    if len(args) not in (2, 4) or not all(isinstance(arg.type, Float) for arg in args):
+        return None
+    function, library = match["function"] or match["helper"], _Library(b, match["suffix"] or "", abi.result)
     if function in ("abs", "arg"):
         return [b.op("hypot", *args) if function == "abs" else b.op("atan2", *args[::-1])]
+    if function == "proj":
+        x, y = (Term(b, arg) for arg in args)
+        infinite = abs(x).test("oeq", inf) | abs(y).test("oeq", inf)
+        return [infinite.pick(inf, x).value, infinite.pick(y.like(0)("copysign", y), y).value]
     arguments = [Complex(library, *args[at : at + 2]) for at in range(0, len(args), 2)]
     w = library.call(name, *arguments)
-    real, imaginary = w.re, w.im
+    real, imaginary = Term(b, w.re), Term(b, w.im)
     for z, slope in zip(arguments, _SLOPES[function](w, *arguments)):
-        real = tie(b, tie(b, real, z.re, slope.re), z.im, b.op("fneg", slope.im))
-        imaginary = tie(b, tie(b, imaginary, z.re, slope.im), z.im, slope.re)
-    return [real, imaginary]
-
-
-def tie(b: Builder, value: Value, argument: Value, slope: Value) -> Value:
-    return b.op("tie", value, argument, b.op("detach", slope))
+        x, y, p, q = (Term(b, part) for part in (z.re, z.im, slope.re, slope.im))
+        real, imaginary = real.tied(x, p).tied(y, -q), imaginary.tied(x, q).tied(y, p)
+    return [real.value, imaginary.value]

@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 
 from ..ir import I32, I64, PTR, Builder, Scalar, Value, undef
 from ..ir.opcodes import ARITHMETIC, CASTS, INTEGER_EXTREMA, MATHS
-from ..ir.types import Struct
+from ..ir.types import Struct, overload
 from ..llvm.syntax import Prototype, Typed
 from ..prepare.protect import HIDDEN
 from . import lanes
@@ -51,12 +51,13 @@ _OPERATIONS = {name: name for name in [*MATHS, *INTEGER_EXTREMA] if name != "dig
 _ONLY_INTRINSICS = {*INTEGER_EXTREMA, "minimum", "maximum", "minimumnum", "maximumnum", "minnum", "maxnum", "fmuladd"}
 _ONLY_INTRINSICS |= {"powi", "ftrunc", "canonicalize"}
 _NO_FLOAT_RESULT = re.compile(
-    r"abs|ct(lz|tz|pop)|bswap|bitreverse|fsh[lr]|[su]cmp|.*\.with\.overflow|.*\.sat|is\.fpclass|l?lr(ound|int)|ilogb"
-    r"|(__)?(isnan|isinf|finite|signbit|fpclassify)"
+    r"abs|ct(lz|tz|pop)|bswap|bitreverse|fsh[lr]|[su]cmp|.*\.with\.overflow|.*\.sat|is\.fpclass|l?lr(ound|int)|[il]logb"
+    r"|(__)?(isnan|isinf|finite|signbit|fpclassify|issignaling|iseqsig)"
 )
 _NO_EFFECT = re.compile(
     r"lifetime\..*|assume|experimental\.noalias\..*|dbg\..*|prefetch|donothing|sideeffect|invariant\.(start|end)|fake\.use"
 )
+_PRECISION = re.compile(r"(f|l|f32x?|f64x?|f128)(?=$|_r$)")
 _TYPE_SUFFIXES = re.compile(r"(\.(v\d+)?(i\d+|b?f\d+|p\d+))+$")
 
 
@@ -82,7 +83,7 @@ def expand(b: Builder, call: Call) -> list[Value] | None:
         return SORTING[call.name](b, call.through, *args)
     if not any(arg.type not in (PTR, I32, I64) for arg in args):
         return None
-    for name in (call.name, re.sub(r"[fl](?=$|_r$)", "", call.name)):
+    for name in (call.name, _PRECISION.sub("", call.name)):
         if name in _OPERATIONS and name not in _ONLY_INTRINSICS:
             return b.emit(_OPERATIONS[name], args, scalars(call.abi.result.type))
         if name in _COMPOSITES:
@@ -168,7 +169,7 @@ def _store_extras(b: Builder, call: Call, values: list[Value]) -> list[Value]:
 
 
 def _frexp(b: Builder, x: Value) -> list[Value]:
-    exponent = pure_call(b, f"llvm.frexp.f{x.type.bits}.i32", [x], [x.type, I32])[1]
+    exponent = pure_call(b, f"llvm.frexp.{overload(x.type)}.i32", [x], [x.type, I32])[1]
     return [b.op("ldexp", x, b.sub(0, exponent)), exponent]
 
 
@@ -181,11 +182,21 @@ def _scalbln(b: Builder, x: Value, power: Value) -> list[Value]:
     return [b.op("ldexp", x, b.resize(b.op("smin", b.op("smax", power, -(1 << 20)), 1 << 20), I32))]
 
 
+def _by_magnitude(extremum: str, b: Builder, x: Value, y: Value) -> list[Value]:
+    sizes = b.op("fabs", x), b.op("fabs", y)
+    chosen = b.select(b.compare("ogt" if extremum == "fmax" else "olt", *sizes), x, y)
+    return [b.select(b.compare("one", *sizes), chosen, b.op(extremum, x, y))]
+
+
 _COMPOSITES: dict[str, Callable[..., list[Value]]] = {
     "frexp": _frexp,
     "modf": _modf,
     "scalbln": _scalbln,
     "sincos": lambda b, x: [b.op("sin", x), b.op("cos", x)],
     "fdim": lambda b, x, y: [b.select(b.compare("ugt", x, y), b.op("fsub", x, y), 0)],
+    "nextup": lambda b, x: [b.op("nextafter", x, math.inf)],
+    "nextdown": lambda b, x: [b.op("nextafter", x, -math.inf)],
+    "fmaxmag": partial(_by_magnitude, "fmax"),
+    "fminmag": partial(_by_magnitude, "fmin"),
     "significand": lambda b, x: [b.op("fmul", _frexp(b, x)[0], 2)],
 }
