@@ -19,6 +19,7 @@ import traceback
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from oracle import differences, native, run_clang
@@ -419,6 +420,11 @@ def compare(what, got, wanted, tolerance):
         raise WrongAnswer(f"{what}: off by {error:.3g}, where {tolerance:.3g} is allowed\n{got}\n{wanted}")
 
 
+def all_tagged(f):
+    with mock.patch.dict(os.environ, RIBOZYME_TAG_ALL="1"):
+        return rz.grad(f)
+
+
 def check(seed, folder, optimised=False, points=3):
     """Check one program. Returns the number of points at which finite differences could not judge forward mode."""
     path = Path(folder, f"random_{seed}.c")
@@ -443,7 +449,7 @@ def check(seed, folder, optimised=False, points=3):
         (first, gradient), (second, pullback) = rz.value_and_grad(f)(x, N), rz.vjp(f)(x, N)
         compare("value of reverse mode", [first, second], value, rounding)
         compare("value_and_grad", gradient, forward, 1e-10 * scale)
-        compare("grad", rz.grad(f)(x, N), forward, 1e-10 * scale)
+        compare("grad with all memory tagged", all_tagged(f)(x, N), forward, 1e-10 * scale)
         compare("first pullback", pullback(1.0), forward, 1e-10 * scale)
         f(x[::-1].copy(), N)  # overwrites the globals under a live pullback
         compare("second pullback", pullback(-2.0) / -2, forward, 1e-10 * scale)

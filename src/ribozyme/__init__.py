@@ -9,9 +9,10 @@ from .api.derivatives import grad, jvp, value_and_grad, vjp
 from .api.function import Function
 from .api.library import Library, compile, load
 from .errors import CompileError, Error, NativeError, NotDifferentiable, SignatureError
+from .read.allocators import Allocator
 from .runtime.values import Handle
 
 __all__ = [
-    "CompileError", "Error", "Function", "Handle", "Library", "NativeError", "NotDifferentiable", "SignatureError",
-    "check", "compile", "grad", "jvp", "load", "value_and_grad", "vjp",
+    "Allocator", "CompileError", "Error", "Function", "Handle", "Library", "NativeError", "NotDifferentiable",
+    "SignatureError", "check", "compile", "grad", "jvp", "load", "value_and_grad", "vjp",
 ]  # fmt: skip

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from .api.checking import check
-from .api.derivatives import value_and_grad
+from .api.derivatives import jvp, value_and_grad
 from .api.function import Function
 from .api.library import load
+from .driver.request import Mode, Request
 from .errors import Error, SignatureError
 from .frontend.signature import FixedArray, Number, Pointer, Record, Signature, SourceType
 from .runtime.values import as_array
@@ -31,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("ribozyme", description="Gradients of C, C++, Rust and LLVM IR.")
     parser.add_argument("--version", action="version", version=version("ribozyme"))
     parser.add_argument(
-        "command", choices=_COMMANDS, help="grad prints a gradient; check tests one by finite differences"
+        "command", choices=_COMMANDS, help="grad prints a gradient, check tests one, and types prints TypeTrees"
     )
     parser.add_argument("rest", nargs=argparse.REMAINDER, help="see `ribozyme grad --help`")
     chosen = parser.parse_args(arguments)
@@ -94,7 +95,18 @@ def _check(function: Function, values: dict[str, Any], options: argparse.Namespa
     return 0 if report else 1
 
 
-_COMMANDS = {"grad": _grad, "check": _check}
+def _types(function: Function, values: dict[str, Any], options: argparse.Namespace) -> int:
+    try:
+        request = jvp(function, _choice(options.wrt), of=_choice(options.of)).request
+    except SignatureError:
+        if options.wrt or options.of:
+            raise
+        request = Request(Mode.PLAIN)  # it has types even if it has no derivative
+    print(function.unit.types(function.frame, request), end="")
+    return 0
+
+
+_COMMANDS = {"grad": _grad, "check": _check, "types": _types}
 
 
 def _plain(value: Any) -> Any:

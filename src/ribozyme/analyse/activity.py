@@ -92,34 +92,6 @@ class Activity:
     def uses(self, type: Float) -> bool:
         return any(isinstance(node, Part) and node.type == type for node in self._active)
 
-    def describe(self) -> str:
-        """Each class with its TypeTree. A star marks an active slot."""
-
-        def leaf(memory: MemoryClass, slot: Slot) -> str:
-            target, star = memory.slots[slot], "*" * ((memory, slot) in self._active)
-            return f"{slot.span}: {'mangled' if slot.mangled else slot.type}{star}" + (
-                f" -> {target.memory.root}" if target else ""
-            )
-
-        lines = []
-        for memory in self.memory.heap.classes():
-            kind = (
-                "tagged"
-                if memory in self.tagged
-                else "keyed"
-                if memory in self.keyed
-                else "typed"
-                if memory in self.shadowed
-                else "inactive"
-            )
-            origins = (
-                f"line {o.location and o.location.line}" if isinstance(o, Op) else getattr(o, "name", o)
-                for o in memory.origins
-            )
-            tree = ", ".join(leaf(memory, slot) for slot in memory.slots)
-            lines.append(f"{memory} {kind} ({', '.join(map(str, origins))}) {{{tree}}}\n")
-        return "".join(lines)
-
     def _slots(self, area: str, field: Field) -> list[Stored]:
         start = self.memory.heap.object(area)
         where = access(start._replace(span=start.span.plus(field.span)), field.type.size, field.type.align)

@@ -5,7 +5,7 @@ from functools import cache
 from math import inf
 from typing import NamedTuple
 
-from ..ir import Op
+from ..ir import Op, Value
 from ..llvm.syntax import unquote
 from ..read import allocators
 from ..read.allocators import Allocator
@@ -109,8 +109,9 @@ def allocator(op: Op) -> Allocator | None:
     return op.attrs.get("allocator") or allocators.allocator(unquote(name(op))) if op.opcode == "call" else None
 
 
-def frees(op: Op) -> bool:
-    return op.opcode == "call" and bool("frees" in op.attrs or allocators.deallocator(unquote(name(op))))
+def freed(op: Op) -> Value | None:
+    known = op.attrs.get("deallocator") or allocators.deallocator(unquote(name(op))) if op.opcode == "call" else None
+    return op.args[known.block] if known else None
 
 
 def routine(op: Op) -> Routine | None:

@@ -35,9 +35,8 @@ def lifetimes(memory: Memory, derived: list[Function]) -> Lifetimes:
             escaped |= pointer.origins
     for function in program.functions.values():
         for op in function.body.walk(guards=False):
-            freed = memory.pointer(op.args[0]) if externals.frees(op) else None
-            if freed and (function not in derived or freed.origins & given):
-                pinned.add(memory.target(op.args[0]))
+            if (freed := memory.freed(op)) and (function not in derived or freed.origins & given):
+                pinned.add(freed.memory.root)
             elif (known := externals.allocator(op)) and (
                 known.opaque or op not in once or memory.origins(op) & escaped
             ):
@@ -46,7 +45,7 @@ def lifetimes(memory: Memory, derived: list[Function]) -> Lifetimes:
 
     heap_sites = [op for op in once if externals.allocator(op) and memory.target(op.result) not in pinned]
     moved = sum(map(memory.origins, heap_sites))
-    frees = {op for op in memory.ops if externals.frees(op) and (p := memory.pointer(op.args[0])) and p.origins & moved}
+    frees = {op for op in memory.ops if (freed := memory.freed(op)) and freed.origins & moved}
     stack_sites = [op for op in once if op.opcode == "alloca"]
     return Lifetimes(dict.fromkeys(heap_sites + stack_sites), frees, set(filter(None, measured)))
 

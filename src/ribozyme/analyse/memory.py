@@ -8,14 +8,15 @@ nothing changes, which takes a few rounds. The result is the same at every place
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from math import gcd, inf
 from operator import or_
 
 from ..graphs import reachable
-from ..ir import I8, OPCODES, PTR, Const, Effect, Float, Function, Int, Op, Ptr, Region, Symbol, Value, undef
+from ..ir import I8, OPCODES, PTR, Const, Effect, Float, Function, Int, Op, Ptr, Region, Scalar, Symbol, Value, undef
 from ..ir.nodes import integer, symbol
+from ..llvm.typetrees import EVERY
 from ..read.calls import INDIRECT
 from ..structure import Program
 from . import externals, integers
@@ -29,6 +30,7 @@ from .uses import Uses
 Stored = tuple[MemoryClass, Slot]
 Node = Part | Stored  # a place where a derivative can be
 _SAME_ADDRESS = ("ptrtoint", "inttoptr", "bitcast", "addrspacecast", "detach")
+_LONGEST_DECLARED = 512  # bytes
 _PATIENCE = 3  # rounds in which a copy may find new slots before they are widened
 
 
@@ -134,11 +136,19 @@ class Memory:
             return [Access(m, every(1), -1, inf) for m in self.exposed() if not self.heap.is_constant(m)]
         if op.opcode == "verbatim":
             return [access(pointer, op.args[-1].type.size) for pointer in map(self.pointer, op.args[:1]) if pointer]
+        if "allocator" in op.attrs or "deallocator" in op.attrs:  # a pool may hand out again what was never freed
+            pooled = [
+                p for origin, p in self.heap.objects.items() if isinstance(origin, Op) and "allocator" in origin.attrs
+            ]
+            return [access(p) for p in (*pooled, self.heap.world, *filter(None, map(self.pointer, op.args)))]
         if self.program.callee(op) or not (routine := externals.routine(op)):
             return []
         sizes = {op.args[index]: size for index, size in externals.written(op, routine).items()}
         own = [access(pointer, size) for arg, size in sizes.items() if (pointer := self.pointer(arg))]
         return own + [access(self.heap.world)] * (routine.world or routine.object)
+
+    def freed(self, op: Op) -> Pointer | None:
+        return self.pointer(block) if (block := externals.freed(op)) else None
 
     def exposed(self) -> list[MemoryClass]:
         """The classes that code without a body can reach."""
@@ -333,7 +343,7 @@ class Memory:
         if not (destination := self._touch(op)) or not (source := self.access(op, 1)):
             return
         known, fixed = len(destination.memory.slots), integer(op.args[2]) is not None
-        for slot, offsets in list(source.slots()):
+        for slot, offsets in list(_as_declared(source, op.attrs.get("declared"))):
             node, inside = (source.memory, slot), offsets.clip(0, source.size - slot.type.size)
             # If a copy of unknown length ends inside a value, then another that starts there moves the rest.
             splits = inside != offsets and (fixed or offsets.low < 0)
@@ -359,7 +369,7 @@ class Memory:
     def _call(self, op: Op) -> None:
         if externals.allocator(op):
             return self._point(op.result, self.heap.object(op))
-        if externals.frees(op) or externals.name(op) == externals.STACK_SAVE or _is_counter(op):
+        if externals.freed(op) or externals.name(op) == externals.STACK_SAVE or _is_counter(op):
             return None
         if externals.name(op) == INDIRECT and not ((code := self.target(op.args[0])) and code.foreign):
             return None  # all that it can reach has been tested for
@@ -402,6 +412,21 @@ class Memory:
             if any(entity and entity.defined for entity in callees):
                 found += [memory for op in ops for arg in op.args if (memory := self.target(arg))]
         return found
+
+
+def _as_declared(source: Access, declared: dict[int, Scalar] | None) -> Iterator[tuple[Slot, Span]]:
+    """The slots that a copy moves. Where it is annotated, those of other types than it says are elsewhere."""
+    for slot, offsets in source.slots():
+        if not declared or slot.mangled or isinstance(slot.type, Int):
+            yield slot, offsets
+        elif EVERY in declared:
+            inside = every(slot.type.stride).clip(offsets.low, offsets.high)
+            yield from [(slot, inside)] if inside and declared[EVERY] == slot.type else []
+        elif source.size > _LONGEST_DECLARED:
+            yield slot, offsets
+        else:
+            starts = (offsets.clip(0, inf) or offsets).members()
+            yield from ((slot, exactly(at)) for at in starts if declared.get(at, slot.type) == slot.type)
 
 
 def _is_counter(op: Op) -> bool:

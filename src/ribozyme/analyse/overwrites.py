@@ -40,7 +40,7 @@ def is_repeatable(memory: Memory) -> bool:
     for op in memory.ops:
         if OPCODES[op.opcode].effect is Effect.ANY and op.opcode != "refuse" and not memory.program.callee(op):
             bookkeeping = externals.name(op) in (externals.MEASURE, externals.STACK_SAVE, externals.STACK_RESTORE)
-            freed = memory.pointer(op.args[0]) if externals.frees(op) else None
+            freed = memory.freed(op)
             if not (bookkeeping or externals.allocator(op) or (freed and not freed.origins & ~own)):
                 return False
         if any(write.origins & ~own for write in memory.writes(op)):
@@ -70,8 +70,8 @@ class _Scan:
         return access(pointer._replace(span=every(1)), inf)
 
     def own_writes(self, op: Op, function: Function) -> list[Access]:
-        if externals.frees(op) and op not in self.lifetimes.frees:
-            return [self.whole(pointer) for pointer in [self.memory.pointer(op.args[0])] if pointer]
+        if (freed := self.memory.freed(op)) and op not in self.lifetimes.frees:
+            return [self.whole(freed), *self.memory.writes(op)]
         if externals.name(op) == externals.STACK_RESTORE:
             return self.stack[function]
         return self.memory.writes(op)

@@ -16,6 +16,7 @@ from ..frontend.base import Options, PathName, Source
 from ..frontend.sources import Input, from_path, from_text, sources
 from ..llvm.syntax import unquote
 from ..prepare.library import ADDRESSES, CONSTRUCTORS
+from ..read.allocators import Allocator
 from ..runtime import languages, linker
 from ..runtime.workspace import Workspace
 from .function import Loaded
@@ -31,15 +32,17 @@ def load(
     signature: Words = (),
     features: Words = (),
     instantiate: Words = (),
+    allocators: Iterable[Allocator] = (),
 ) -> Library:
     """Compiles and links C, C++, Rust, `.ll` and `.bc` files, or a `Cargo.toml` or `compile_commands.json`.
 
     `flags` are the compiler's, and `compiler` chooses another clang or rustc. For IR without debug info, `signature`
     gives the C prototypes of its functions. `features` are a Rust crate's, and `instantiate` names C++ templates.
+    `allocators` describes those of libraries that have no source here.
     """
     if not paths:
         raise CompileError("`load` needs at least one file")
-    return _library(list(map(from_path, paths)), flags, compiler, signature, features, instantiate)
+    return _library(list(map(from_path, paths)), flags, compiler, signature, features, instantiate, allocators)
 
 
 def compile(
@@ -51,9 +54,10 @@ def compile(
     signature: Words = (),
     features: Words = (),
     instantiate: Words = (),
+    allocators: Iterable[Allocator] = (),
 ) -> Library:
     """Like `load`, for source text in "c", "c++", "rust" or "llvm"."""
-    return _library([from_text(source, language)], flags, compiler, signature, features, instantiate)
+    return _library([from_text(source, language)], flags, compiler, signature, features, instantiate, allocators)
 
 
 def _library(
@@ -63,6 +67,7 @@ def _library(
     signature: Words,
     features: Words,
     instantiate: Words,
+    allocators: Iterable[Allocator],
 ) -> Library:
     flags = shlex.split(flags) if isinstance(flags, str) else _listed(flags)
     libraries = [flag for flag in flags if flag.startswith(("-l", "-L"))]
@@ -75,7 +80,10 @@ def _library(
         tuple(_listed(instantiate)),
         tuple(libraries),
     )
-    return Library(sources(inputs, options), _listed(signature), options)
+    known = (allocators,) if isinstance(allocators, Allocator) else tuple(allocators)
+    if not all(isinstance(allocator, Allocator) for allocator in known):
+        raise CompileError("`allocators` must be a list of `ribozyme.Allocator`")
+    return Library(Unit.build(found := sources(inputs, options), _listed(signature), options, known), found)
 
 
 def _listed(words: Words) -> list[str]:
@@ -88,8 +96,8 @@ class Library(Namespace):
     It has one instance of each global variable.
     """
 
-    def __init__(self, sources: Sequence[Source], prototypes: Sequence[str], options: Options) -> None:
-        self._unit = Unit.build(sources, prototypes, options)
+    def __init__(self, unit: Unit, sources: Sequence[Source]) -> None:
+        self._unit = unit
         self._runtimes = [runtime for source in sources if (runtime := source.runtime())]
         self._shared: dict[str, int] | None = None
         super().__init__(self._unit, self._link)

@@ -20,8 +20,8 @@ class Allocations:
         self._locals: list[Value] = []
 
     def visit(self, b: Builder, op: Op) -> None:
-        if externals.frees(op):
-            return self._free(b, op)
+        if block := externals.freed(op):
+            return self._free(b, op, block)
         known = externals.allocator(op) or Allocator("alloca")
         size, movable = (
             reduce(b.mul, (b.resize(op.args[index], I64) for index in known.factors)),
@@ -61,13 +61,13 @@ class Allocations:
             b.zero(shadow := b.op("alloca", size, type=PTR, **op.attrs), size)
         return shadow
 
-    def _free(self, b: Builder, op: Op) -> None:
+    def _free(self, b: Builder, op: Op, block: Value) -> None:
         if op in self.lifetimes.frees:
             return
         b.keep(op)
-        if self.tangents and self.shadows.activity.has_shadow(op.args[0]):
-            with b.when(b.compare("ne", op.args[0], 0)):
-                b.emit("heap.release", [self.shadows.pointer(b, op.args[0])])
+        if self.tangents and self.shadows.activity.has_shadow(block):
+            with b.when(b.compare("ne", block, 0)):
+                b.emit("heap.release", [self.shadows.pointer(b, block)])
 
 
 def is_small(size: Value) -> bool:

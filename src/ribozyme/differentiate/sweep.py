@@ -118,8 +118,8 @@ class Sweep:
             self.add_results(op, results)
         elif op.opcode == "guard":  # its memory may be in the arena by now, and the call is about to stop
             for region in op.body.regions():
-                region.ops = [inner for inner in region.ops if not externals.frees(inner)]
-        elif op.opcode == "alloca" or externals.allocator(op) or externals.frees(op):
+                region.ops = [inner for inner in region.ops if not externals.freed(inner)]
+        elif op.opcode == "alloca" or externals.allocator(op) or externals.freed(op):
             return self.allocations.visit(self.b, op)
         self.b.keep(op)
         if op.opcode in ("load", "store", "copy", "fill"):

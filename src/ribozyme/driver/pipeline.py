@@ -15,6 +15,7 @@ from ..analyse import Access, Activity, Memory
 from ..analyse.heap import WORLD
 from ..analyse.overwrites import is_repeatable
 from ..analyse.spans import every
+from ..analyse.trees import Trees
 from ..differentiate import Derivative, forward_mode, reverse_mode
 from ..emit import entries
 from ..emit.native import Code, assemble
@@ -29,6 +30,7 @@ from ..prepare import library, places
 from ..prepare.entry import ENTRY, Frame, frame
 from ..prepare.optimise import optimise
 from ..read import Callees
+from ..read.allocators import Allocator
 from ..structure import structure_program
 from ..tune import tune
 from .cache import cached, digest
@@ -77,19 +79,22 @@ class Unit:
     prototypes: dict[str, Prototype]
     shared: list[str]
     constructors: int
+    allocators: tuple[Allocator, ...]
 
     @staticmethod
-    def build(sources: Sequence[Source], prototypes: Sequence[str], options: Options) -> Unit:
+    def build(
+        sources: Sequence[Source], prototypes: Sequence[str], options: Options, allocators: tuple[Allocator, ...] = ()
+    ) -> Unit:
         def translated() -> Unit:
             module, signatures = translate(sources, prototypes, options)
             text = library.normalise(module)
             whole = library.Library(text)
             abis = {symbol: whole.module.prototype(symbol) for symbol in signatures}
-            return Unit(key, text, signatures, abis, whole.shared, len(whole.constructors))
+            return Unit(key, text, signatures, abis, whole.shared, len(whole.constructors), allocators)
 
         with progress.step("preparing the library"):
             fingerprints = in_parallel(lambda source: source.fingerprint(), sources)
-            key = digest(*fingerprints, tuple(prototypes), options.libraries)
+            key = digest(*fingerprints, tuple(prototypes), options.libraries, allocators)
             with compiling():
                 return cached(key, translated)
 
@@ -136,13 +141,21 @@ class Unit:
         with compiling():
             return cached((self.key, frame.symbol, "written"), analysed)
 
+    def types(self, frame: Frame, request: Request) -> str:
+        """The TypeTrees of the arguments, the classes of memory, and each function with the trees of its values."""
+        with compiling():
+            memory = self._analyse(frame, Areas(frame, request))
+            trees, start = Trees(Activity(memory, request.all_tagged)), memory.heap.object(FRAME)
+            members = [f"{name}: {trees.of_member(start, at, type.size)}" for name, at, type in frame.layout.members]
+            return "\n".join([*members, "", *trees.classes(), "", *trees.functions()])
+
     def _compile(self, frame: Frame, request: Request) -> Compiled:
         if request.mode is Mode.PLAIN:
             return Compiled(assemble(self._library.extract(frame.entry()), [entries.plain_entry(ENTRY)], self.shared))
         areas = Areas(frame, request)
         memory = self._analyse(frame, areas)
         activity, written = Activity(memory, request.all_tagged), self._written(memory, areas)
-        dump("memory.txt", activity.describe)
+        dump("memory.txt", lambda: "\n".join(Trees(activity).classes()))
         classes = {name: memory.heap.object(name).memory.root for name in areas.areas if name not in request.foreign}
         shadowed, keyed = (
             frozenset(name for name, found in classes.items() if found in kind)
@@ -168,7 +181,8 @@ class Unit:
         distinct = [name for name in distinct if not any(field.target == name for field in areas.areas[name].fields)]
         module = places.mark(optimise(self._library.extract(frame.entry(distinct))))
         dump("prepared.ll", module.text)
-        return Memory(structure_program(module, ENTRY, Callees(self._library.address_taken)), areas.boundary())
+        callees = Callees(self._library.address_taken, self.allocators)
+        return Memory(structure_program(module, ENTRY, callees), areas.boundary())
 
     def _written(self, memory: Memory, areas: Areas) -> frozenset[str]:
         """Code that we cannot see is trusted to respect `const`."""

@@ -1,12 +1,13 @@
 """Shows a function as indented text."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from .nodes import Const, Function, Region, Symbol, Value
 from .types import Float
 
 
-def show(function: Function) -> str:
+def show(function: Function, describe: Callable[[Value], str] | None = None) -> str:
+    """`describe` gives what to say of each value, after its type."""
     names: dict[Value, str] = {}
     lines: list[str] = []
 
@@ -18,7 +19,7 @@ def show(function: Function) -> str:
         return f"@{value.name}" if isinstance(value, Symbol) else names.setdefault(value, f"%{len(names)}")
 
     def declare(values: Iterable[Value]) -> str:
-        return ", ".join(f"{name(value)}: {value.type}" for value in values)
+        return ", ".join(f"{name(value)}: {value.type}{f' {describe(value)}' if describe else ''}" for value in values)
 
     def region(body: Region, indent: str) -> None:
         for op in body.ops:

@@ -9,10 +9,11 @@ class Allocator(NamedTuple):
     """`name` and `free` are symbols; in the table below they are patterns. Arguments are counted from 0."""
 
     name: str
-    free: str | None = None  # takes the block as its first argument
+    free: str | None = None  # takes the block as its argument `block`
     size: int | tuple[int, ...] = 0  # the argument that gives the bytes, or those whose product does
     alignment: int | None = None  # the argument that gives it
     zeroed: bool = False
+    block: int = 0
     opaque: bool = False  # the block is more than bytes, or only its allocator's to give, so the arena cannot stand in
 
     @property

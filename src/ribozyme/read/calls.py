@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..errors import NotDifferentiable
-from ..ir import I32, PTR, Const, Value, const
+from ..errors import NotDifferentiable, SignatureError
+from ..ir import I32, PTR, Const, Int, Ptr, Value, const
 from ..ir.nodes import Symbol, symbol
 from ..llvm.syntax import Cursor, Prototype, Typed, unquote
 from ..llvm.text import ModuleText
+from ..llvm.typetrees import annotation, behind
 from .allocators import Allocator, allocator
 from .assembly import expand_assembly
 from .exceptions import TYPE_ID
@@ -118,14 +119,23 @@ class Calls:
                 args[index] = [b.op("alloca", size, type=PTR, align=64, argument=True)]
                 b.emit("copy", [*args[index], *call.args[index], b.add(size, 0)], disjoint=True)
         attributes, name = self.module.attributes(entity.heading) + entity.heading, unquote(call.name)
-        attrs = {
+        own = () if entity.defined else self.allocators  # one with a body is differentiated like any other function
+        attrs: dict[str, Any] = {
             "reads_only": bool(re.search(r"memory\((none|read|argmem: read)\)", attributes)),
-            "allocator": next((own for own in self.allocators if own.name == name), None),
-            "frees": any(own.free == name for own in self.allocators),
+            "allocator": next((known._replace(opaque=True) for known in own if known.name == name), None),
+            "deallocator": next((known for known in own if known.free == name), None),
         }
+        self.check_allocator(call, attrs["allocator"], attrs["deallocator"])
         # A derivative needs more memory than its function, so running out of it is never the program's to handle.
-        throws = "nounwind" not in attributes and not (attrs["allocator"] or attrs["frees"] or allocator(name))
+        throws = "nounwind" not in attributes and not (attrs["allocator"] or attrs["deallocator"] or allocator(name))
         return self.emit(call.name, _flat(args), call.abi, catching and throws, **attrs) + no_exception * (not throws)
+
+    def check_allocator(self, call: Call, gives: Allocator | None, takes: Allocator | None) -> None:
+        kinds = dict(enumerate(type(param.type) for param in call.abi.params))
+        sized = not gives or (call.abi.result.type == PTR and all(kinds.get(index) is Int for index in gives.factors))
+        if not sized or (takes and kinds.get(takes.block) is not Ptr):
+            cause = f"`{unquote(call.name)}` does not take the arguments that `{gives or takes}` says"
+            raise SignatureError(cause, "Count its arguments from 0", self.b.location)
 
     def expand(self, call: Call) -> list[Value] | None:
         known = expand_integers(self.b, call) or expand_allocator(self.b, call.name, _flat(call.args))
@@ -137,10 +147,11 @@ class Calls:
 
 
 def _copy_evidence(text: str, module: ModuleText) -> dict[str, Any]:
-    """How the two ends of a copy are aligned, and what an annotation says that it moves."""
-    operands = text.partition("(")[2].split(", ")[:2]
+    """How the two ends of a copy are aligned, and what an `enzyme_type` attribute says that it moves."""
+    operands = text.partition("(")[2].partition(", i")[0].split(", ptr")
     aligns = tuple(int(found[1]) if (found := re.search(r"\balign (\d+)", operand)) else 1 for operand in operands)
-    return {"aligns": aligns}
+    declared = behind(annotation(text + module.attributes(text)))
+    return {"aligns": aligns} | ({"declared": declared} if declared else {})
 
 
 def _flat(args: list[list[Value]]) -> list[Value]:

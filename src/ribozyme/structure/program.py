@@ -35,7 +35,7 @@ def structure_program(module: ModuleText, entry: str, callees: Callees) -> Progr
 
     def readable(op: Op) -> bool:
         entity = module.entities.get(op.attrs["callee"]) if op.opcode == "call" else None
-        if not entity or not entity.is_function or not entity.defined or {"allocator", "frees"} & op.attrs.keys():
+        if not entity or not entity.is_function or not entity.defined:
             return False
         prototype = module.prototype(entity.name)
         return prototype.fixed is None and "abi" in op.attrs and prototype.shape == op.attrs["abi"].shape
