@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,8 @@ COMMANDS = [
 
 @pytest.mark.parametrize("page", PYTHON)
 def test_python(page, monkeypatch):
+    if page == "rust.md" and not shutil.which("rustc"):
+        pytest.skip("needs rustc")
     monkeypatch.chdir(ROOT)
     exec("".join(PYTHON[page]), {})
 

@@ -157,3 +157,14 @@ def test_what_runs_at_exit(tmp_path):
     script = "import ribozyme as rz; lib = rz.load('a.rs', 'b.c'); lib.f(); lib.g()"
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "no newline", "bye")
+
+
+def test_an_initialiser_that_failed_is_tried_again():
+    source = """#include <cstdlib>
+        static double checked(double x) { if (x < 0) std::abort(); return x; }
+        static double inner(double x) { static double first = checked(x); return first; }
+        double f(double x) { static double first = inner(x); return first; }"""
+    f = rz.compile(source, "c++").f
+    with pytest.raises(rz.NativeError, match="abort"):
+        f(-1)
+    assert (f(2), f(3)) == (2, 2)

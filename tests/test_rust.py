@@ -162,3 +162,20 @@ def test_a_program_and_a_cache_that_cannot_be_made(tmp_path, monkeypatch):
     write(tmp_path, {"Cargo.toml": package("tool"), "src/main.rs": main})
     monkeypatch.setenv("RIBOZYME_CACHE", str(tmp_path / "Cargo.toml/cache"))
     assert rz.grad(rz.load(tmp_path / "Cargo.toml").energy)(3) == 6
+
+
+def test_machine_code_from_a_build_script(tmp_path):
+    script = """fn main() {
+        let out = std::env::var("OUT_DIR").unwrap();
+        let command = format!("cc -fPIC -c table.c -o {out}/t.o && ar rcs {out}/libtable.a {out}/t.o");
+        assert!(std::process::Command::new("sh").args(["-c", &command]).status().unwrap().success());
+        println!("cargo:rustc-link-search=native={out}\\ncargo:rustc-link-lib=static=table"); }"""
+    library = """extern "C" { fn looked_up() -> i32; fn pthread_atfork(a: usize, b: usize, c: usize) -> i32; }
+        static mut SCALE: i32 = 0;
+        #[used] #[link_section = ".init_array"] static INIT: unsafe extern "C" fn() = init;
+        unsafe extern "C" fn init() { SCALE = 10 + pthread_atfork(0, 0, 0) }
+        #[no_mangle] pub unsafe fn f(x: f64) -> f64 { x * (SCALE * looked_up()) as f64 }"""
+    write(tmp_path, {"Cargo.toml": package("mixed"), "build.rs": script, "src/lib.rs": library})
+    for value in (3, 4):
+        write(tmp_path, {"table.c": f"int looked_up(void) {{ return {value}; }}"})
+        assert rz.grad(rz.load(tmp_path).f)(1) == 10 * value

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import ctypes.util
+import itertools
 import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from .. import host
 from ..driver import cache
 from ..driver.pipeline import Compiled, Unit, compiling
 from ..emit.native import Code
@@ -99,6 +101,8 @@ class Library(Namespace):
     def __init__(self, unit: Unit, sources: Sequence[Source]) -> None:
         self._unit = unit
         self._runtimes = [runtime for source in sources if (runtime := source.runtime())]
+        self._machine_code = [library for source in sources for library in source.machine_code()]
+        self._opened: list[ctypes.CDLL] | None = None
         self._shared: dict[str, int] | None = None
         super().__init__(self._unit, self._link)
 
@@ -109,10 +113,21 @@ class Library(Namespace):
             return Loaded(compiled, self._load(compiled.code, self._shared))
 
     def _load(self, code: Code, shared: dict[str, int]) -> dict[str, int]:
-        languages.start_libcxx({*code.functions, *code.variables} - shared.keys())
+        imports = {*code.functions, *code.variables} - shared.keys()
+        languages.start_libcxx(imports)
         stand_ins = [pair for runtime in self._runtimes for pair in languages.start(runtime).items()]
         replaced = {name: address for name in code.functions for part, address in stand_ins if part in name}
-        return linker.link(code, replaced | shared)
+        return linker.link(code, self._from_machine_code(imports) | replaced | shared)
+
+    def _from_machine_code(self, imports: set[str]) -> dict[str, int]:
+        """An image stays private, so that a project which is edited and loaded again gets its new one."""
+        if self._opened is None:
+            self._opened = [linker.open_shared(code, public=isinstance(code, Path)) for code in self._machine_code]
+        found = {}
+        for library, name in itertools.product(self._opened, imports):
+            if not host.provides(name) and hasattr(library, name):
+                found[name] = ctypes.cast(library[name], ctypes.c_void_p).value or 0
+        return found
 
     def _start(self) -> dict[str, int]:
         """Loads the variables, runs their constructors, and returns the addresses that all other code imports."""

@@ -149,6 +149,7 @@ class Unit:
             members = [f"{name}: {trees.of_member(start, at, type.size)}" for name, at, type in frame.layout.members]
             return "\n".join([*members, "", *trees.classes(), "", *trees.functions()])
 
+    @progress.step("compiling a function")
     def _compile(self, frame: Frame, request: Request) -> Compiled:
         if request.mode is Mode.PLAIN:
             return Compiled(assemble(self._library.extract(frame.entry()), [entries.plain_entry(ENTRY)], self.shared))
@@ -199,6 +200,7 @@ class Unit:
         )
 
 
+@progress.step("differentiating")
 def _differentiate(activity: Activity, request: Request, written: frozenset[str]) -> Derivative:
     if request.mode is Mode.TANGENT:
         return forward_mode(activity)

@@ -39,8 +39,13 @@ class Context(ctypes.Structure):
             ),  # keyed shadows, and the (start, size, shadow) of each that Python owns
             *("failure", "text", "file", "length", "number"),
             *("user_file", "user_line"),  # of the last call that never returns
+            "guard_count",  # how many `guards` there are, of static variables that are being initialised
         )
-    ] + [("jump", ctypes.c_int64 * (host.JUMP_BUFFER_BYTES // 8)), ("message", ctypes.c_char * 4096)]
+    ] + [
+        ("jump", ctypes.c_int64 * (host.JUMP_BUFFER_BYTES // 8)),
+        ("guards", ctypes.c_int64 * 32),
+        ("message", ctypes.c_char * 4096),
+    ]
 
 
 def field(b: Builder, name: str, context: Value | None = None) -> Value:

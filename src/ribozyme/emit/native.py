@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from .. import progress
 from ..errors import NotDifferentiable
 from ..ir import Function
 from ..ir.trace import checked, dump
@@ -59,6 +60,7 @@ def _without_lines(entity: Entity) -> Entity:
     return Entity(entity.name, _DEBUG_LOCATION.sub("", entity.text)) if entity.is_function else entity
 
 
+@progress.step("optimising and generating machine code")
 def generate(
     text: str, exports: Sequence[str], refusals: Sequence[NotDifferentiable] = (), unmarked: bool = False
 ) -> Code:

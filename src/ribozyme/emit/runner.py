@@ -42,7 +42,7 @@ call:
   br label %done
 failed:
   %handled = extractvalue {{ ptr, i32 }} %before, 0
-  call void @rz.leave_handlers(ptr %context, ptr %exceptions, ptr %handled)
+  call void @rz.recover(ptr %context, ptr %exceptions, ptr %handled)
   store {{ ptr, i32 }} %before, ptr %exceptions
   br label %done
 done:
@@ -139,6 +139,33 @@ def _atexit(b: Builder, function: Value) -> Value:
     return b.call("__cxa_atexit", [function, const(PTR, 0), const(PTR, 0)], [I32])[0]
 
 
+def _atfork(b: Builder, *handlers: Value) -> Value:
+    return b.call("__register_atfork", [*handlers, const(PTR, 0)], [I32])[0]
+
+
+def _guard_slot(b: Builder, context: Value, depth: Value) -> Value:
+    """Initialisers nested more deeply than there are slots share the last."""
+    return b.offset(field(b, "guards", context), b.op("umin", b.mul(depth, 8), Context.guards.size - 8))
+
+
+def _enter_initialiser(b: Builder, guard: Value) -> Value:
+    (first,) = b.call("__cxa_guard_acquire", [guard], [I32])
+    with b.when(b.compare("ne", first, 0)), b.when(b.compare("ne", context := _current(b), 0)):
+        depth = b.load(I64, field(b, "guard_count", context))
+        b.store(_guard_slot(b, context, depth), guard)
+        write(b, "guard_count", b.add(depth, 1), context)
+    return first
+
+
+def _leave_initialiser(function: str) -> Body:
+    def body(b: Builder, guard: Value) -> None:
+        b.call(function, [guard])
+        with b.when(b.compare("ne", context := _current(b), 0)):
+            write(b, "guard_count", b.sub(b.load(I64, field(b, "guard_count", context)), 1), context)
+
+    return body
+
+
 # What compiled code gets in place of these symbols.
 STAND_INS: dict[str, tuple[Body, Sequence[Scalar]]] = {
     "abort": (_stopper(Failure.ABORT), []),
@@ -153,7 +180,10 @@ STAND_INS: dict[str, tuple[Body, Sequence[Scalar]]] = {
     "rz.panicking": (_panicking, [PTR, I64, I32]),
     "rz.panicked": (_panicked, [PTR]),
     AT: (_at, [PTR, I32]),
-    AT_EXIT: (_atexit, [PTR]),  # glibc has it only in a static library
+    AT_EXIT: (_atexit, [PTR]),  # glibc has these two only in a static library
+    "pthread_atfork": (_atfork, [PTR, PTR, PTR]),
+    "__cxa_guard_acquire": (_enter_initialiser, [PTR]),
+    **{name: (_leave_initialiser(name), [PTR]) for name in ("__cxa_guard_release", "__cxa_guard_abort")},
     THREAD_LOCAL: (_thread_local, [PTR]),
     UNCAUGHT: (_uncaught, [PTR]),
     UNDEFINED: (_stopper(Failure.UNDEFINED, "text"), [PTR]),
@@ -165,7 +195,7 @@ def stand_in(replaced: str) -> str:
 
 
 def _begin(b: Builder, context: Value) -> None:
-    for name in ("failure", "length", "user_file"):
+    for name in ("failure", "length", "user_file", "guard_count"):
         write(b, name, 0, context)
 
 
@@ -183,8 +213,8 @@ def _caught(b: Builder, context: Value, exception: Value, is_standard: Value, is
     fail(b, Failure.EXCEPTION, context, text=b.load(PTR, b.offset(type, 8)))
 
 
-def _leave_handlers(b: Builder, _context: Value, exceptions: Value, outer: Value) -> None:
-    """Frees the exceptions that were being handled when the call stopped."""
+def _recover(b: Builder, context: Value, exceptions: Value, outer: Value) -> None:
+    """Frees the exceptions that were being handled, and lets the next call retry the initialisers that had begun."""
 
     def any_left() -> Value:
         return b.compare("ne", b.load(PTR, exceptions), outer)
@@ -192,6 +222,9 @@ def _leave_handlers(b: Builder, _context: Value, exceptions: Value, outer: Value
     with b.when(any_left()), b.loop() as loop:
         b.call("__cxa_end_catch", [])
         loop.body.yields = [any_left()]
+    begun = b.op("umin", b.load(I64, field(b, "guard_count", context)), Context.guards.size // 8)
+    with b.when(b.compare("ne", begun, 0)), b.loop(begun) as loop:
+        b.call("__cxa_guard_abort", [b.load(PTR, _guard_slot(b, context, loop.body.params[0]))])
 
 
 def runner() -> str:
@@ -199,7 +232,7 @@ def runner() -> str:
     functions += [
         build("rz.begin", _begin, [PTR]),
         build("rz.caught", _caught, [PTR, PTR, I1, I1]),
-        build("rz.leave_handlers", _leave_handlers, [PTR, PTR, PTR]),
+        build("rz.recover", _recover, [PTR, PTR, PTR]),
         build("rz.finish", release_heap, [PTR]),
     ]
     for function in functions:

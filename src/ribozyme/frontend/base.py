@@ -49,6 +49,10 @@ class Source:
         """Text or bitcode."""
         raise NotImplementedError
 
+    def machine_code(self) -> list[Path | bytes]:
+        """Shared libraries, by path or as an image, that define functions for this source alone."""
+        return []
+
     def parts(self) -> "Sequence[Source]":
         return [self]
 

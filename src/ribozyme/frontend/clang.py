@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import shutil
+import tempfile
 from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -25,6 +26,7 @@ _UNOPTIMISED_IR = [
     "-disable-llvm-passes",
     "-g",
     "-fstandalone-debug",
+    "-fdebug-compilation-dir=.",  # or a path would lose what it has in common with the working folder
     "-fPIC",
     "-fno-math-errno",
     "-fno-lto",
@@ -152,6 +154,20 @@ class ClangFile(Source):
             return run(command, self._preprocessed + additions, self.folder)
         except CompileError as error:
             raise CompileError(error.cause.replace(name_of(b""), self.name, 1)) from None
+
+
+def link_shared(objects: Sequence[bytes]) -> bytes:
+    """A shared library of these object files, whose own definitions come before the process's."""
+    handle = b'__attribute__((visibility("hidden"), weak)) void *__dso_handle;'  # a C compiler's start files have it
+    clang = Clang(None, [])
+    objects = [*objects, run([*clang.command, "-c", "-fPIC", "-o", "-", "-x", "c", "-"], handle)]
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"{index}.o") for index in range(len(objects))]
+        for file, data in zip(files, objects):
+            file.write_bytes(data)
+        linker = [clang.command[0], "ld.lld", "-shared", "-Bsymbolic-functions", "--eh-frame-hdr", "-o", "all.so"]
+        run([*linker, *map(str, files)], b"", Path(folder))
+        return Path(folder, "all.so").read_bytes()
 
 
 def _missing_headers(language: str) -> list[str]:

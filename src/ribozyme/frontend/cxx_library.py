@@ -6,14 +6,12 @@ exception support.
 """
 
 import re
-import tempfile
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from .. import progress
 from .base import Options, in_parallel, run
-from .clang import ZIG, Clang, ClangFile
+from .clang import ZIG, Clang, ClangFile, link_shared
 
 LIBCXX_SYMBOL = re.compile(r"_Z(T[VIT])?NK?St3__1")
 
@@ -78,12 +76,7 @@ def shared_library() -> bytes:
     Their speed matters less than the time to build them.
     """
     clang = Clang(None, [])
-    command = [*clang.command, "-x", "c++", *_BUILDING, *clang.headers("c++"), "-O0", "-fPIC", "-c"]
-    with progress.step("building libc++'s streams, once"), tempfile.TemporaryDirectory() as folder:
-        (handle := Path(folder, "handle.cpp")).write_text('__attribute__((visibility("hidden"))) void *__dso_handle;')
-        files = [*(_SOURCES / f"{name}.cpp" for name in _AS_A_LIBRARY), handle]
-        in_parallel(lambda file: run([*command, str(file)], file, Path(folder)), files)
-        objects = [f"{file.stem}.o" for file in files]
-        linker = [clang.command[0], "ld.lld", "-shared", "--eh-frame-hdr", "-o", "libc++.so"]
-        run([*linker, *objects], _SOURCES, Path(folder))
-        return Path(folder, "libc++.so").read_bytes()
+    command = [*clang.command, "-x", "c++", *_BUILDING, *clang.headers("c++"), "-O0", "-fPIC", "-c", "-o", "-"]
+    with progress.step("building libc++'s streams, once"):
+        files = [_SOURCES / f"{name}.cpp" for name in _AS_A_LIBRARY]
+        return link_shared(in_parallel(lambda file: run([*command, str(file)], file), files))

@@ -4,6 +4,7 @@ Each crate gives its own IR, with every generic that it uses. The rest of std co
 """
 
 import contextlib
+import ctypes.util
 import hashlib
 import json
 import os
@@ -24,6 +25,7 @@ from ..llvm.syntax import unquote
 from ..llvm.text import ModuleText
 from . import rustc_wrapper
 from .base import Options, PathName, Runtime, Source, argument, name_of, run
+from .clang import link_shared
 
 _INSTALL = "Install Rust from https://rustup.rs, or with your system's package manager"
 _WITH_A_VALUE = ("-C", "-Z", "--cfg", "--edition", "--codegen")
@@ -91,7 +93,7 @@ class _Rust(Source):
 
     def fingerprint(self) -> bytes:
         """Only the compiler knows every module, macro and variable that it reads, and it is quick without LLVM."""
-        return b"".join(hashlib.sha256(crate.bitcode).digest() + bytes([crate.own]) for crate in self.crates)
+        return b"".join(_hash(crate.bitcode) + bytes([crate.own]) for crate in self.crates)
 
     def ir(self) -> bytes:
         callable = {symbol for crate in self.crates if crate.own for symbol in _own_functions(crate)}
@@ -107,14 +109,15 @@ class _Rust(Source):
 
 
 def _own_functions(crate: Crate) -> Iterator[str]:
-    """Those written in the crate, as opposed to the instances of other crates' generics."""
+    """Those written in the crate, and the destructors of its types, which Python may need when no Rust code does."""
     module = ModuleText(str(binding.link([(f"the crate `{crate.name}`", crate.bitcode)])))
     for symbol, entity in module.entities.items():
         if entity.is_function and (attached := re.search(r"!dbg (!\d+)", entity.heading)):
             node = module.node(attached[1])
+            destroys = node.get("name", "").startswith(f"drop_in_place<{crate.name}::")
             while scope := module.node(node.get("scope")):
                 node = scope
-            if node.get("name") == crate.name:
+            if destroys or node.get("name") == crate.name:
                 yield unquote(symbol)
 
 
@@ -168,6 +171,8 @@ class CargoProject(_Rust):
     def __init__(self, manifest: Path, options: Options) -> None:
         self.name, self.manifest, self.options = str(manifest), manifest, options
         self.folder = manifest.absolute().parent  # cargo reads a project's configuration only from there
+        self.objects: list[bytes] = []  # what build scripts compiled
+        self.libraries: list[Path] = []  # and the shared libraries that they asked for
         self.cargo, self.rustc = _find("cargo"), Rustc(options.compiler, self.folder)
 
     def build(self) -> list[Crate]:
@@ -184,9 +189,7 @@ class CargoProject(_Rust):
         # Cargo knows nothing of what a wrapper does, so each way of using one has a folder of its own.
         script = f'#!/bin/sh\nexec {shlex.join([sys.executable, "-IS", rustc_wrapper.__file__])} "$@"\n'
         identity = (str(self.folder), rustc_flags, script, Path(rustc_wrapper.__file__).read_bytes())
-        work = (
-            self.options.cache.folder().absolute() / f"cargo-{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}"
-        )
+        work = self.options.cache.folder().absolute() / f"cargo-{_hash(repr(identity).encode()).hex()[:24]}"
         try:
             wrapper = _install(script, work)
         except OSError:  # a cache that cannot be written only costs time
@@ -206,10 +209,21 @@ class CargoProject(_Rust):
             if message.get("reason") == "compiler-artifact":
                 archive, name = Path(message["filenames"][0]), message["target"]["name"].replace("-", "_")
                 if archive.is_relative_to(wrapper.parent / host.TRIPLE):
-                    crates.append(Crate(name, _bitcode_in(archive.read_bytes()), message["package_id"] in members))
+                    contents, own = list(_members(archive.read_bytes())), message["package_id"] in members
+                    crates += [Crate(name, data, own) for _, data in contents if data.startswith(b"BC\xc0\xde")]
+                    self.objects += [
+                        data for member, data in contents if data.startswith(b"\x7fELF") and "rmeta" not in member
+                    ]
+            elif message.get("reason") == "build-script-executed":
+                self.libraries += _shared_libraries(message["linked_libs"], message["linked_paths"])
         if not crates:
             raise CompileError(f"{self.name} has no library or program", "Load the package that uses its macros")
         return sorted(crates)
+
+    def machine_code(self) -> list[Path | bytes]:
+        objects = self.objects
+        linked = [self.options.cache.cached(_hash(b"".join(objects)), lambda: link_shared(objects))] if objects else []
+        return [*self.libraries, *linked]
 
     def _cargo(self, *arguments: str, **environment: str) -> bytes:
         return run([self.cargo, *arguments], self.manifest, self.folder, environment)
@@ -225,10 +239,23 @@ def _install(script: str, folder: Path) -> Path:
         return draft.replace(folder / draft.name)
 
 
-def _bitcode_in(archive: bytes) -> bytes:
-    """An rlib is an `ar` archive: a member follows 60 bytes that end with its size, padded to an even length."""
-    start = len(b"!<arch>\n") + 60
-    while not archive.startswith(b"BC\xc0\xde", start):
-        size = int(archive[start - 12 : start - 2])
-        start += size + size % 2 + 60
-    return archive[start : start + int(archive[start - 12 : start - 2])]
+def _hash(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
+
+
+def _members(archive: bytes) -> Iterator[tuple[str, bytes]]:
+    """An rlib is an `ar` archive: a member follows 60 bytes that hold its name and size, padded to an even length."""
+    start = len(b"!<arch>\n")
+    while header := archive[start : start + 60]:
+        size = int(header[48:58])
+        yield header[:16].decode(errors="replace"), archive[start + 60 : start + 60 + size]
+        start += 60 + size + size % 2
+
+
+def _shared_libraries(libraries: list[str], folders: list[str]) -> Iterator[Path]:
+    """Cargo writes each library and each folder as `[KIND=]NAME`."""
+    for kind, _, name in (library.rpartition("=") for library in libraries):
+        if not kind.startswith("static"):
+            local = (path for folder in folders if (path := Path(folder.split("=", 1)[-1], f"lib{name}.so")).exists())
+            if found := next(local, None) or ctypes.util.find_library(name):
+                yield Path(found)

@@ -59,11 +59,16 @@ def normalise(module: ModuleText) -> str:
         entities["__dso_handle"] = Entity("__dso_handle", "@__dso_handle = internal global i8 0")
 
     # With every function kept and unchanged, LLVM can still tell which static variables are never written.
-    kept = _table("llvm.compiler.used", [e.name for e in entities.values() if e.is_function and e.defined], "appending")
+    needed = [e.name for e in entities.values() if (e.is_function and e.defined) or _lists_constructors(e)]
+    kept = _table("llvm.compiler.used", needed, "appending")
     text = module.text([*entities.values(), kept])
     whole = binding.parse(binding.header() + (rename(text, names) if names else text))
     binding.run_passes(whole, "sroa", "global_opt")
     return re.sub(r"^@llvm\.compiler\.used = .*\n", "", str(whole), flags=re.MULTILINE)
+
+
+def _lists_constructors(entity: Entity) -> bool:
+    return not entity.is_function and 'section ".init_array' in entity.text
 
 
 def _tidy(entity: Entity) -> Entity:
@@ -139,7 +144,7 @@ class Library:
         ordered = sorted(
             re.findall(rf"i32 (\d+), ptr @({NAME})", listed.text if listed else ""), key=lambda c: int(c[0])
         )
-        arrays = [e for e in self.module.entities.values() if not e.is_function and 'section ".init_array' in e.text]
+        arrays = filter(_lists_constructors, self.module.entities.values())
         self.constructors = [name for _, name in ordered] + [name for array in arrays for name in array.references]
 
     @cached_property

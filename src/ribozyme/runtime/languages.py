@@ -4,10 +4,8 @@ Its support code exports `rz.start`; `rz.dispose`, which turns one of its except
 be called in place of any function whose symbol contains X.
 """
 
-import ctypes
 import functools
 import os
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -27,7 +25,7 @@ def start(runtime: Runtime) -> dict[str, int]:
     """Returns the addresses of its stand-ins, by the part of a symbol that each matches."""
     with compiling():
         if (path := runtime.library.resolve()) not in _started:
-            ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
+            linker.open_shared(path, public=True)
             exports = linker.link(Unit.build([runtime.support], [], Options(cache)).support(), {})
             DISPOSERS[os.fspath(path)] = exports.pop("rz.dispose")
             Workspace.run_all([exports.pop("rz.start")])
@@ -43,7 +41,6 @@ def start_libcxx(imports: Iterable[str]) -> None:
 
 @functools.cache
 def _load_libcxx() -> None:
-    with compiling(), tempfile.NamedTemporaryFile(suffix=".so") as file:
-        file.write(cache.cached(("libc++", Clang(None, []).identity()), cxx_library.shared_library))
-        file.flush()
-        ctypes.CDLL(file.name, ctypes.RTLD_GLOBAL)
+    with compiling():
+        image = cache.cached(("libc++", Clang(None, []).identity()), cxx_library.shared_library)
+        linker.open_shared(image, public=True)

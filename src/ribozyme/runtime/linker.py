@@ -2,8 +2,10 @@
 
 import ctypes
 import itertools
+import os
 from collections.abc import Callable, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -53,6 +55,20 @@ def run() -> Callable[[int, int, int], int]:
     """Calls a function with an argument, in a context and without the GIL, and returns its `Failure` or 0."""
     with compiling():
         return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 3)(_runner()[runner.RUN])
+
+
+def open_shared(library: Path | bytes, public: bool) -> ctypes.CDLL:
+    """Loads a shared library, or its image. All later code can use the symbols of one that is `public`."""
+    host.process()
+    if isinstance(library, bytes):
+        # It stays open, since the loader would take another file of this name for the same library.
+        with open(descriptor := os.memfd_create("ribozyme"), "wb", closefd=False) as file:
+            file.write(library)
+        library = Path(f"/proc/self/fd/{descriptor}")
+    try:
+        return ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL if public else ctypes.RTLD_LOCAL)
+    except OSError as error:
+        raise CompileError(f"a shared library cannot be loaded: {error}") from None
 
 
 def link(code: Code, shared: Mapping[str, int]) -> dict[str, int]:
