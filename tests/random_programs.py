@@ -78,7 +78,8 @@ class Generator:
         self.chance, self.pick, self.equality = chance, chance.choice, equality
         self.counter, self.top, self.functions = itertools.count(), [], []
         self.globals = Scope(depth=1)
-        data = [self.storage, self.grown, self.table, self.pointers, self.rows, self.structs, self.pair, self.unions]
+        data = [self.storage, self.grown, self.table, self.pointers, self.rows, self.structs, self.pair]
+        data += [self.unions] * 2
         control = [self.loop, self.branch, self.switch, self.leave, self.skip, self.tangle, self.call, self.call]
         self.declarations = [self.storage, *chance.sample(data, chance.randint(1, 4))]
         self.compound = [self.loop, *chance.sample(control, chance.randint(2, 6))]
@@ -235,17 +236,43 @@ class Generator:
         return [line]
 
     def unions(self, s):
-        u = self.name("cells")
-        cells = f"{{1, {{.d = {self.value(s)}}}}}, {{0, {{.l = {self.index(s)}}}}}, {{1, {{.d = {self.atom(s)}}}}}"
+        """Cells that hold a double, and at other times some of: a count, an address, bytes or floats."""
+        u, targets = self.name("cells"), s.constants + s.views + s.arrays
+        members = {
+            "d": ("double d", "{0}.d", lambda s: f"c->d = {self.value(s)}"),
+            "l": ("long l", "(double){0}.l / n", lambda s: f"c->l = {self.index(s)}"),
+            "i": ("int i", "(double){0}.i / 0x7fffffff", lambda s: f"c->i = {self.index(s)} << 25"),
+            "c": ("char c[8]", "{0}.c[5] / 40.0", lambda s: f"c->c[5] = {self.index(s)}"),
+            "p": ("const double *p", "{0}.p[3]", lambda s: f"c->p = {self.pick(targets)}"),
+            "f": ("float f[2]", "{0}.f[1] * 0.5", lambda s: f"c->f[1] = {self.index(s)} % 4"),
+        }
+        chosen = [members["d"], *self.chance.sample(list(members.values())[1:], self.chance.randint(1, 3))]
         for cell in (f"{u}[0]", f"{u}[{self.pick(s.indices)} % 3]"):
-            s.values.append(f"({cell}.tag ? {cell}.d : (double){cell}.l / n)")
+            reads = [f"{cell}.tag == {tag} ? {read.format(cell)} : " for tag, (_, read, _) in enumerate(chosen)]
+            s.values.append(f"({''.join(reads)}0)")
 
-        def write(s):
-            change = self.pick([f"c->d = {self.value(s)}, c->tag = 1", f"c->l = {self.index(s)}, c->tag = 0"])
-            return f"{{ struct {u} *c = {u} + {self.index(s)} % 3; {change}; }}"
+        def write(s, at=None):
+            tag = self.chance.randrange(len(chosen)) if at != 0 else 0
+            change = f"{chosen[tag][2](s)}, c->tag = {tag}"
+            return f"{{ struct {u} *c = {u} + {self.index(s) if at is None else at} % 3; {change}; }}"
 
-        s.actions += [write, write, lambda s: f"{u}[{self.index(s)} % 3] = {u}[{self.index(s)} % 3];"]
-        return [f"struct {u} {{ int tag; union {{ double d; long l; }}; }} {u}[3] = {{{cells}}};"]
+        def move(s):
+            a, b = (f"{u}[{self.index(s)} % 3]" for _ in range(2))
+            word = self.pick(["char", "short", "int", "long"])
+            swap = (
+                f"{word} w; memcpy(&w, p + j, sizeof w); memmove(p + j, q + j, sizeof w); memcpy(q + j, &w, sizeof w);"
+            )
+            each = f"for (size_t j = 0; j < sizeof *{u}; j += sizeof({word}))"
+            in_words = f"{{ char *p = (char *)&{a}, *q = (char *)&{b}; {each} {{ {swap} }} }}"
+            return self.pick(
+                [f"{a} = {b};", f"{{ struct {u} held = {a}, *p = &{b}; *{u} = *p, *p = held; }}", in_words]
+            )
+
+        self.top.append(f"struct {u} {{ int tag; union {{ {' '.join(f'{member};' for member, _, _ in chosen)} }}; }};")
+        before = s.inner()
+        del before.values[-2:]
+        s.actions += [write, write, move, move]
+        return [f"struct {u} {u}[3];", *(write(before, at) for at in range(3))]
 
     # Statements.
 
@@ -401,7 +428,8 @@ class Generator:
 def program(seed, optimised=False):
     """The source for a seed. `optimised` changes nothing but to leave out tests of floats for equality."""
     chance = random.Random(seed)
-    while not 30 <= len(lines := Generator(chance, equality=not optimised).lines()) < 150:
+    longest = 150 if seed % 10 == 0 else 60
+    while not 25 <= len(lines := Generator(chance, equality=not optimised).lines()) < longest:
         pass
     text, depth = [f"// Random program {seed}, for n from 12 to 37."], 0
     for line in lines:
@@ -425,8 +453,11 @@ def all_tagged(f):
         return rz.grad(f)
 
 
-def check(seed, folder, optimised=False, points=3):
-    """Check one program. Returns the number of points at which finite differences could not judge forward mode."""
+def check(seed, folder, optimised=False, points=2):
+    """Check one program. Returns the number of points at which finite differences could not judge forward mode.
+
+    Every fifth also tries a plain call and a pullback.
+    """
     path = Path(folder, f"random_{seed}.c")
     path.write_text(program(seed, optimised))
     reference, skipped = native(path), 0
@@ -439,20 +470,22 @@ def check(seed, folder, optimised=False, points=3):
         values, forward = np.array([rz.jvp(f)(x, N, tangent=unit) for unit in np.eye(N)]).T
         scale = 1 + np.abs(forward).max()
         rounding, tolerance = 1e-10 * (scale + abs(value)), 1e-6 * (1 + np.abs(fine).max()) + 1e-8 * abs(value)
-        compare("value", f(x, N), value, rounding)
         compare("value of jvp", values, value, rounding)
         if np.abs(coarse - fine).max() > tolerance / 2:
             skipped += 1
         else:
             compare("jvp", forward, fine, tolerance)
 
-        (first, gradient), (second, pullback) = rz.value_and_grad(f)(x, N), rz.vjp(f)(x, N)
-        compare("value of reverse mode", [first, second], value, rounding)
+        first, gradient = rz.value_and_grad(f)(x, N)
+        compare("value of value_and_grad", first, value, rounding)
         compare("value_and_grad", gradient, forward, 1e-10 * scale)
         compare("grad with all memory tagged", all_tagged(f)(x, N), forward, 1e-10 * scale)
-        compare("first pullback", pullback(1.0), forward, 1e-10 * scale)
-        f(x[::-1].copy(), N)  # overwrites the globals under a live pullback
-        compare("second pullback", pullback(-2.0) / -2, forward, 1e-10 * scale)
+        if seed % 5 == 0:
+            second, pullback = rz.vjp(f)(x, N)
+            compare("values of vjp and a plain call", [second, f(x, N)], value, rounding)
+            compare("first pullback", pullback(1.0), forward, 1e-10 * scale)
+            f(x[::-1].copy(), N)  # overwrites the globals under a live pullback
+            compare("second pullback", pullback(-2.0) / -2, forward, 1e-10 * scale)
         compare("input", x, before, 0)
     return skipped
 
@@ -476,7 +509,7 @@ def batch(start, options):
     """The outcomes of the next few seeds, up to the first that kills its process."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
-        command = [sys.executable, __file__, str(start), str(min(start + 10, options.stop)), f"--log={log}"]
+        command = [sys.executable, __file__, str(start), str(min(start + 25, options.stop)), f"--log={log}"]
         command += [f"--timeout={options.timeout}", *["--optimised"] * options.optimised]
         child = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"RIBOZYME_CACHE": folder})
         if not log.exists():

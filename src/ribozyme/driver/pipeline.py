@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import inf
 
 from .. import progress
@@ -26,6 +26,7 @@ from ..frontend.sources import translate
 from ..ir import F32, Float, Op
 from ..ir.trace import dump
 from ..llvm.syntax import Prototype
+from ..llvm.text import Entity, ModuleText
 from ..prepare import library, places
 from ..prepare.entry import ENTRY, Frame, frame
 from ..prepare.optimise import optimise
@@ -101,6 +102,11 @@ class Unit:
     @cached_property
     def _library(self) -> library.Library:
         return library.Library(self.text)
+
+    @cached_property
+    def _prepared(self) -> Callable[[str], ModuleText]:
+        """From the text of an entry point. The modes of one function share the result, which nothing changes."""
+        return lru_cache(2)(lambda text: places.mark(optimise(self._library.extract(Entity(ENTRY, text)))))
 
     def frame(self, signature: Signature) -> Frame:
         return frame(signature, self.prototypes[signature.symbol])
@@ -180,7 +186,7 @@ class Unit:
         shared = {*areas.request.foreign, *(name for group in areas.request.overlaps for name in group)}
         distinct = [name for name, area in areas.areas.items() if name not in shared and not area.untyped]
         distinct = [name for name in distinct if not any(field.target == name for field in areas.areas[name].fields)]
-        module = places.mark(optimise(self._library.extract(frame.entry(distinct))))
+        module = self._prepared(frame.entry(distinct).text)
         dump("prepared.ll", module.text)
         callees = Callees(self._library.address_taken, self.allocators)
         return Memory(structure_program(module, ENTRY, callees), areas.boundary())
