@@ -2,6 +2,7 @@
 
 import ctypes
 import resource
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -129,3 +130,15 @@ def test_repeated_calls_touch_no_new_memory(lib, derivative):
         function(x, x.size, **({"tangent": x} if derivative is rz.jvp else {}))
         faults.append(resource.getrusage(resource.RUSAGE_THREAD).ru_minflt)
     assert faults[-1] - faults[20] < 180  # one call's tape and shadows are over 150 pages
+
+
+def test_thread_locals_that_are_initialised_at_run_time():
+    source = """struct Pair { double a, b[2]; ~Pair() { a = 0; } };
+        double f(double x) { thread_local double first = x;
+        thread_local Pair pair{x, {1, 2 * x}}; return first + pair.b[1]; }"""
+    f, elsewhere = rz.compile(source, "c++").f, []
+    thread = threading.Thread(target=lambda: elsewhere.append(f(5)))
+    assert (f(1), f(2)) == (3, 3)
+    thread.start()
+    thread.join()
+    assert elsewhere == [15]

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from ..ir import I1, I8, I32, I64, PTR, Builder, Function, Scalar, Value, const
 from ..ir.nodes import symbol
 from ..llvm.syntax import quote
-from ..prepare.library import AT_EXIT, THREAD_LOCAL, UNCAUGHT
+from ..prepare.library import AT_EXIT, UNCAUGHT
 from ..prepare.places import AT
+from ..prepare.thread_locals import THREAD_LOCAL
 from .context import Context, Failure, fail, field, write
 from .support import Body, build, release_heap
 from .writer import ModuleWriter

@@ -20,18 +20,17 @@ _REQUEST = re.compile(r"(?s)\s*(?P<name>.*?[\w>])\s*(?:\((?P<parameters>.*)\)\s*
 # Without debug info none of these is taken for the user's, so they are pruned once they have done their work.
 _HELPERS = """
 # 1 "instantiate"
-#pragma clang attribute push(__attribute__((nodebug)), apply_to = function)
-template <class T> auto __rz_destroy(T *object, int) -> decltype(object->~T()) { object->~T(); }
-template <class T> auto __rz_construct(T *, int) -> decltype(void(::new T)) { ::new T; }
-template <class T> void __rz_destroy(T *, long) {}
-template <class T> void __rz_construct(T *, long) {}
+template <class T> HIDDEN auto __rz_destroy(T *object, int) -> decltype(object->~T()) { object->~T(); }
+template <class T> HIDDEN auto __rz_construct(T *, int) -> decltype(void(::new T)) { ::new T; }
+template <class T> HIDDEN void __rz_destroy(T *, long) {}
+template <class T> HIDDEN void __rz_construct(T *, long) {}
 template <class... A> struct __rz_taking {
-    template <class R> static void pick(R (*)(A...)) {}
-    template <class R, class C> static void pick(R (C::*)(A...)) {}
-    template <class R, class C> static void pick(R (C::*)(A...) const) {}
+    template <class R> HIDDEN static void pick(R (*)(A...)) {}
+    template <class R, class C> HIDDEN static void pick(R (C::*)(A...)) {}
+    template <class R, class C> HIDDEN static void pick(R (C::*)(A...) const) {}
 };
-#pragma clang attribute pop
-"""
+HIDDEN inline void __rz_use();
+""".replace("HIDDEN", "__attribute__((nodebug))")
 
 
 class Preprocessed:
@@ -68,9 +67,7 @@ class Preprocessed:
             uses += [f"__rz_{verb}(({name} *)0, 0);" for verb in ["destroy", "construct"][: 1 + has_methods]]
         if not uses and not declarations:
             return b""
-        return "\n".join(
-            [_HELPERS, *declarations, "__attribute__((nodebug)) inline void __rz_use() {", *uses, "}\n"]
-        ).encode()
+        return "\n".join([_HELPERS, *declarations, "inline void __rz_use() {", *uses, "}\n"]).encode()
 
     def _is_class(self, name: str) -> bool:
         while (bare := re.sub(r"<[^<>]*>", "", name)) != name:

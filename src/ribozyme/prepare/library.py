@@ -8,12 +8,12 @@ import re
 from functools import cached_property
 
 from ..llvm import binding
-from ..llvm.syntax import quote, unquote
 from ..llvm.text import NAME, Entity, ModuleText, rename
 from .protect import protect
+from .thread_locals import replace_thread_locals
 
 ADDRESSES, CONSTRUCTORS = "rz.addresses", "rz.constructors"
-AT_EXIT, THREAD_LOCAL, UNCAUGHT = "rz.atexit", "rz.thread_local", "rz.uncaught"
+AT_EXIT, UNCAUGHT = "rz.atexit", "rz.uncaught"
 _TAKEN_BY_THE_JIT = {"atexit": AT_EXIT, "__dso_handle": "rz.dso_handle"}
 _UNWANTED_ATTRIBUTES = re.compile(
     r' (?:optnone|noinline|optsize|minsize|ssp\w*|"(?:target-cpu|target-features|tune-cpu|min-legal-vector-width'
@@ -34,8 +34,7 @@ _PERSONALITY = re.compile(rf" personality ptr @({NAME})")
 def normalise(module: ModuleText) -> str:
     """Returns the text that every later module of this library is cut from."""
     protect(module)
-    _import_thread_locals(module)
-    _emulate_thread_locals(module)
+    replace_thread_locals(module)
     for name, line in module.tables.items():
         if name[0] == "#":
             line = line.replace(" noreturn ", " nomerge noreturn ")  # so that each failure keeps its own source line
@@ -61,7 +60,7 @@ def normalise(module: ModuleText) -> str:
     # With every function kept and unchanged, LLVM can still tell which static variables are never written.
     needed = [e.name for e in entities.values() if (e.is_function and e.defined) or _lists_constructors(e)]
     kept = _table("llvm.compiler.used", needed, "appending")
-    text = module.text([*entities.values(), kept])
+    text = module.text([*entities.values(), *[kept] * bool(needed)])
     whole = binding.parse(binding.header() + (rename(text, names) if names else text))
     binding.run_passes(whole, "sroa", "global_opt")
     return re.sub(r"^@llvm\.compiler\.used = .*\n", "", str(whole), flags=re.MULTILINE)
@@ -96,39 +95,6 @@ def _report_dead_ends(body: str) -> str:
         return "\n  ".join([pad.group(), *lines])
 
     return _DEAD_END.sub(report, body) if " filter " in body else body
-
-
-def _import_thread_locals(module: ModuleText) -> None:
-    """One that a shared library defines is looked up by name, which gives its address on the calling thread."""
-    for variable in [e for e in module.entities.values() if not e.defined and " thread_local" in e.heading]:
-        name, spelt = variable.name, unquote(variable.name) + "\0"
-        label = f"rz.name.{len(module.entities)}"
-        use = re.compile(rf"@llvm\.threadlocal\.address\.p0\(ptr [^@\n]*@{re.escape(name)}\)")
-        for user in [e for e in module.entities.values() if name in e.text]:
-            module.entities[user.name] = Entity(user.name, use.sub(f"@{THREAD_LOCAL}(ptr @{label})", user.text))
-        for entity in (
-            Entity(label, f"@{label} = private unnamed_addr constant [{len(spelt.encode())} x i8] c{quote(spelt)}"),
-            Entity(THREAD_LOCAL, f"declare ptr @{THREAD_LOCAL}(ptr) nounwind willreturn memory(none)"),
-        ):
-            module.entities[entity.name] = entity
-
-
-def _emulate_thread_locals(module: ModuleText) -> None:
-    """The JIT has no thread-local storage, so each such variable becomes a control block for libgcc's emulation."""
-    local = [e for e in module.entities.values() if not e.is_function and e.defined and " thread_local" in e.heading]
-    for entity in local:
-        size, template = module.variable_type(entity.name).stride, f"rz.initial.{len(module.entities)}"
-        module.entities[template] = Entity(
-            template, f"@{template} = internal constant {entity.text[len(entity.heading) :]}"
-        )
-        block = f"{{ i64, i64, ptr, ptr }} {{ i64 {size}, i64 64, ptr null, ptr @{template} }}"
-        module.entities[entity.name] = Entity(entity.name, f"@{entity.name} = global {block}")
-    if local and "llvm.threadlocal.address.p0" in module.entities:
-        del module.entities["llvm.threadlocal.address.p0"]
-        getter = "__emutls_get_address"
-        for name, entity in module.entities.items():
-            module.entities[name] = Entity(name, entity.text.replace("@llvm.threadlocal.address.p0(", f"@{getter}("))
-        module.entities[getter] = Entity(getter, f"declare ptr @{getter}(ptr) nounwind willreturn memory(none)")
 
 
 def _table(name: str, symbols: list[str], linkage: str = "") -> Entity:
