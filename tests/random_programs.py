@@ -25,6 +25,7 @@ import numpy as np
 from oracle import differences, native, run_clang
 
 import ribozyme as rz
+from ribozyme.llvm import binding
 
 N, LIMIT = 12, 2
 TRIPS = 200  # no loop or call opens in a statement that already runs this often
@@ -492,6 +493,9 @@ def check(seed, folder, optimised=False, points=2):
 
 def work(options):
     """Append a record to the log before and after each seed, so that the last tells what a dead process was doing."""
+    if options.quick:
+        machine = binding.new_machine(level=0)
+        binding.machine, binding.optimise_fully = lambda: machine, lambda module: None
     with options.log.open("w", buffering=1) as log:
         for seed in range(options.start, options.stop):
             print(json.dumps([seed, None, "", 0]), file=log)
@@ -510,7 +514,7 @@ def batch(start, options):
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
         command = [sys.executable, __file__, str(start), str(min(start + 25, options.stop)), f"--log={log}"]
-        command += [f"--timeout={options.timeout}", *["--optimised"] * options.optimised]
+        command += [f"--timeout={options.timeout}", *["--optimised"] * options.optimised, *["--quick"] * options.quick]
         child = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"RIBOZYME_CACHE": folder})
         if not log.exists():
             sys.exit(f"could not start on seed {start}:\n{child.stderr}")
@@ -526,6 +530,7 @@ def main():
     parser.add_argument("start", type=int)
     parser.add_argument("stop", type=int)
     parser.add_argument("--optimised", action="store_true", help="start from IR optimised at -O3 -march=native")
+    parser.add_argument("--quick", action="store_true", help="skip LLVM's optimisation of the derivatives")
     parser.add_argument("--failures", type=Path, default=Path(tempfile.gettempdir(), "random_failures"))
     parser.add_argument("--timeout", type=int, default=60, help="seconds for each seed")
     parser.add_argument("--log", type=Path, help=argparse.SUPPRESS)

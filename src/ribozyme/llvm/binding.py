@@ -27,11 +27,11 @@ def processor() -> tuple[str, str]:
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
-def new_machine() -> Any:
+def new_machine(level: int = 3) -> Any:
     _start()
     name, features = processor()
     target = llvm.Target.from_triple(host.TRIPLE)
-    return target.create_target_machine(cpu=name, features=features, opt=3, reloc="pic", codemodel="small")
+    return target.create_target_machine(cpu=name, features=features, opt=level, reloc="pic", codemodel="small")
 
 
 machine = cache(new_machine)
