@@ -6,6 +6,7 @@ import pytest
 
 @pytest.fixture(scope="session", autouse=True)
 def _empty_cache(tmp_path_factory):
+    os.environ["RIBOZYME_VERIFY"] = "1"
     os.environ["RIBOZYME_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 

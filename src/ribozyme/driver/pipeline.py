@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -43,14 +44,17 @@ _lock = threading.RLock()
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    """LLVM's options and our interned constants are shared, and regions may nest deeply."""
+    """LLVM's options and our interned constants are shared, regions may nest deeply, and little dies before the end."""
     with _lock:
-        limit = sys.getrecursionlimit()
+        limit, collecting = sys.getrecursionlimit(), gc.isenabled()
         sys.setrecursionlimit(max(limit, _DEEPEST_RECURSION))
+        gc.disable()
         try:
             yield
         finally:
             sys.setrecursionlimit(limit)
+            if collecting:
+                gc.enable()
 
 
 @dataclass(frozen=True)

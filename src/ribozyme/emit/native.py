@@ -74,7 +74,7 @@ def generate(
     dump("optimised.ll", lambda: str(whole))
 
     def imports(symbols: Sequence[binding.Module]) -> tuple[str, ...]:
-        needed = (s for s in symbols if s.is_declaration and s.linkage.name != "external_weak")
+        needed = (s for s in symbols if s.linkage.name == ("external" if s.is_declaration else "available_externally"))
         return tuple(unquote(s.name) for s in needed if not s.name.startswith("llvm."))
 
     functions, variables = imports(list(whole.functions)), imports(list(whole.global_variables))

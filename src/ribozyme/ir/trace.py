@@ -1,4 +1,4 @@
-"""Verifies a function after each step, and writes every stage to the folder that `RIBOZYME_DUMP` names."""
+"""Checks a function after each step if `RIBOZYME_VERIFY` is set, and writes each to the folder `RIBOZYME_DUMP`."""
 
 import itertools
 import os
@@ -24,6 +24,7 @@ def dump(name: str, text: Callable[[], str]) -> None:
 
 
 def checked(function: Function, step: str) -> Function:
-    dump(f"{function.name}.{step}.txt", lambda: show(function))
-    verify(function, after=step)
+    if dump_folder() or os.environ.get("RIBOZYME_VERIFY"):  # LLVM verifies the last stage in any case
+        dump(f"{function.name}.{step}.txt", lambda: show(function))
+        verify(function, after=step)
     return function

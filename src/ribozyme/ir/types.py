@@ -8,21 +8,36 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 
 def round_up(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
 
 
-class _Sized:
+class _Interned(type):
+    """Equal instances are one object, which makes comparing and hashing them as fast as it can be."""
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        made = super().__call__(*args, **kwargs)
+        return _instances.setdefault(made.__reduce__(), made)
+
+
+_instances: dict[object, object] = {}
+
+
+class _Sized(metaclass=_Interned):
     bits: int
 
-    @property
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), tuple(getattr(self, name) for name in type(self).__annotations__)
+
+    @cached_property
     def size(self) -> int:
         """The bytes that a load or store touches."""
         return (self.bits + 7) // 8
 
-    @property
+    @cached_property
     def align(self) -> int:
         return min(1 << (self.size - 1).bit_length(), 16)
 
@@ -32,7 +47,7 @@ class _Sized:
         return round_up(self.size, self.align)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Int(_Sized):
     bits: int
 
@@ -40,7 +55,7 @@ class Int(_Sized):
         return f"i{self.bits}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Float(_Sized):
     name: str
     bits: int
@@ -50,7 +65,7 @@ class Float(_Sized):
         return self.name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ptr(_Sized):
     space: int = 0
     bits: int = 64
