@@ -59,3 +59,21 @@ def assert_derivatives(f, reference, points, single=False):
         for reverse in (gradient, pullback(1.0), pullback(-2.0) / -2):
             np.testing.assert_allclose(reverse, forward, rtol=0, atol=rounding * scale, equal_nan=False)
         np.testing.assert_array_equal(x, before)
+
+
+def assert_jacobian(f, reference, x, *rest):
+    """Every mode of a function of an array, against finite differences of the same function in NumPy."""
+    before, value, wanted = x.copy(), reference(x), differences(reference, x)
+    random = np.random.default_rng(0)
+    tangent, cotangent = random.normal(size=x.shape), random.normal(size=np.shape(value))
+    (first, slope), (second, pullback) = rz.jvp(f)(x, *rest, tangent=tangent), rz.vjp(f)(x, *rest)
+    for found in (f(x, *rest), first, second):
+        np.testing.assert_allclose(found, value, strict=bool(np.ndim(value)))
+    np.testing.assert_allclose(slope, np.tensordot(wanted, tangent, x.ndim), atol=1e-7)
+    for scale in (1, -2):
+        gradient = np.tensordot(cotangent, wanted, cotangent.ndim)
+        np.testing.assert_allclose(pullback(scale * cotangent), scale * gradient, atol=1e-7)
+    if not np.ndim(value):
+        np.testing.assert_allclose(rz.grad(f)(x, *rest), wanted, atol=1e-7)
+    assert rz.check(f, x, *rest)
+    np.testing.assert_array_equal(x, before)

@@ -221,6 +221,4 @@ def test_cpp_names_and_references():
     )
     assert rz.grad(lib["geometry::area"], ("b", "k"))({"w": 2, "h": 3}, 5) == ({"w": 15, "h": 10}, 6)
     assert rz.grad(lib.twice, of="out")(1, np.zeros(1)) == 2
-    with pytest.raises(rz.SignatureError, match=r"overloaded.*_Z4normd"):
-        lib["norm"]
-    assert rz.grad(lib["_Z4normd"])(3) == 6
+    assert rz.grad(lib["_Z4normd"])(3) == rz.grad(lib["norm(double)"])(3) == rz.grad(lib.norm)(3.0) == 6

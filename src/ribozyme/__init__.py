@@ -10,9 +10,10 @@ from .api.function import Function
 from .api.library import Library, compile, load
 from .errors import CompileError, Error, NativeError, NotDifferentiable, SignatureError
 from .read.allocators import Allocator
+from .runtime.objects import Object
 from .runtime.values import Handle
 
 __all__ = [
     "Allocator", "CompileError", "Error", "Function", "Handle", "Library", "NativeError", "NotDifferentiable",
-    "SignatureError", "check", "compile", "grad", "jvp", "load", "value_and_grad", "vjp",
+    "Object", "SignatureError", "check", "compile", "grad", "jvp", "load", "value_and_grad", "vjp",
 ]  # fmt: skip

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from .api.checking import check
-from .api.derivatives import jvp, value_and_grad
+from .api.derivatives import Gradient, Jvp, checked
 from .api.function import Function
 from .api.library import load
+from .api.overloads import Overloads
 from .driver.request import Mode, Request
 from .errors import Error, SignatureError
 from .frontend.signature import FixedArray, Number, Pointer, Record, Signature, SourceType
@@ -45,7 +46,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
             flags = [f"-{letter}{value}" for letter in "IDLl" for value in getattr(options, letter)] + options.flag
-            function = load(*names[:-1], flags=flags, **{name: getattr(options, name) for name in _LOADING})[names[-1]]
+            found = checked(
+                load(*names[:-1], flags=flags, **{name: getattr(options, name) for name in _LOADING})[names[-1]]
+            )
+            function = found.only() if isinstance(found, Overloads) else found
             values = _values(function.signature, [word for word in options.words if word not in names])
             return _COMMANDS[chosen.command](function, values, options)
     except Error as error:
@@ -75,7 +79,9 @@ def _choice(names: list[str] | None) -> Any:
 
 
 def _grad(function: Function, values: dict[str, Any], options: argparse.Namespace) -> int:
-    derivative = value_and_grad(function, _choice(options.wrt), of=",".join(options.of) if options.of else None)
+    derivative = Gradient(
+        function, Mode.VALUE_AND_GRADIENT, _choice(options.wrt), ",".join(options.of) if options.of else None
+    )
     value, gradient = derivative(**values)
     gradients = dict(zip(derivative.wrt.paths, derivative.wrt.unwrap(gradient, "the gradient")))
     if options.json:
@@ -97,7 +103,7 @@ def _check(function: Function, values: dict[str, Any], options: argparse.Namespa
 
 def _types(function: Function, values: dict[str, Any], options: argparse.Namespace) -> int:
     try:
-        request = jvp(function, _choice(options.wrt), of=_choice(options.of)).request
+        request = Jvp(function, Mode.TANGENT, _choice(options.wrt), _choice(options.of)).request
     except SignatureError:
         if options.wrt or options.of:
             raise

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..ir import Scalar
-from .spans import Span
+from .spans import ZERO, Span
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,7 @@ class Field:
     target: str | None = None  # the area that a pointer points to
     input: str | None = None  # its name, if the derivative is taken with respect to it
     output: bool = False
+    offsets: Span = ZERO  # where in its target a pointer may point
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Area:
     untyped: bool = False  # it may hold anything besides its fields
     temporary: bool = False  # it is made for one call, as a result or an argument that is passed by value is
     foreign: bool = False  # the caller has only an address, and does not know the extent
+    exposed: bool = False  # foreign memory may hold its address
 
 
 @dataclass

@@ -113,7 +113,10 @@ class Heap:
                 self.open(access(start._replace(span=ZERO)))
             for field in area.fields:
                 slot = Slot(field.span.plus(start.span).clip(0, inf).aligned(field.type.align), field.type)  # type: ignore[union-attr]
-                self.write(start.memory, slot, self.object(field.target) if field.target else None)
+                target = self.object(field.target) if field.target else None
+                self.write(start.memory, slot, target and target._replace(span=target.span.plus(field.offsets)))
+            if area.exposed:
+                self.unify(start.memory, self.world.memory)
 
 
 def _layout(type: Type, start: Span) -> Iterator[tuple[Span, Scalar]]:

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..driver.request import Mode
+from ..errors import SignatureError
 from ..runtime import blocks
-from ..runtime.packing import Packing
+from ..runtime.arguments import Arguments
 from ..runtime.values import PRIMAL, SHADOW, Array
-from .derivatives import Call, Pullback, jvp, vjp
-from .function import Function
+from .derivatives import Call, Differentiable, Jvp, Pullback, Vjp, checked
+from .overloads import Overloads
 from .selection import Choice
 
 _MOST_ELEMENTS, _RANDOM_DIRECTIONS = 32, 3
@@ -55,27 +57,43 @@ class Report:
         )
 
 
-def check(function: Function, /, *args: Any, wrt: Choice = None, of: Choice = None, **kwargs: Any) -> Report:
+def check(target: Differentiable, /, *args: Any, wrt: Choice = None, of: Choice = None, **kwargs: Any) -> Report:
     """Compares forward and reverse mode with finite differences at these arguments, which it leaves unchanged.
 
     It tries up to 32 elements of `wrt` alone, and three random directions. Several outputs are summed with random
     weights.
     """
-    forward, reverse, random = jvp(function, wrt, of=of), vjp(function, wrt, of=of), np.random.default_rng(0)
+    if isinstance(found := checked(target), Overloads):
+        function, values = found.resolve(args, kwargs)
+        args, kwargs, bound = tuple(values), {}, found.binds(function)
+    else:
+        function, bound = found, False
+    return _check(
+        Jvp(function, Mode.TANGENT, wrt, of, bound), Vjp(function, Mode.PULLBACK, wrt, of, bound), args, kwargs
+    )
 
-    def fresh() -> Packing:
-        packing = function.pack(args, kwargs)
+
+def _check(forward: Jvp, reverse: Vjp, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Report:
+    function, random = forward.function, np.random.default_rng(0)
+
+    def fresh() -> Arguments:
+        packing = function.pack(args, kwargs, walked=True, private=True)
+        for block in packing.blocks:
+            if block.native and block.area in function.written():
+                cause = f"the function may change `{block.area}`, and `check` cannot copy an object with pointers in it"
+                raise SignatureError(cause, "Check a function that constructs the object itself")
         blocks.make_private(packing.blocks, function.written())
         return packing
 
-    def inputs(packing: Packing, plane: int) -> list[Array]:
+    def inputs(packing: Arguments, plane: int) -> list[Array]:
         return [array for path in forward.wrt.paths for array in packing.select(path).floats(plane)]
 
-    def outputs(packing: Packing, plane: int) -> list[Array]:
-        return [array for path in forward.of.paths for array in packing.select(path).floats(plane)]
+    def outputs(packing: Arguments, plane: int) -> list[Array]:
+        return [array for path in forward.of.paths for array in packing.output(path).floats(plane)]
 
     call = Call(reverse, fresh())
     point = _joined(inputs(call.packing, PRIMAL))
+    names = [(path, _joined(view.floats(PRIMAL)).size) for path, view in zip(forward.wrt.paths, call.inputs)]
     pullback = Pullback(reverse, call)
     values = _joined(outputs(call.packing, PRIMAL))
     weights = random.uniform(0.5, 1.5, values.size) if values.size > 1 else np.ones(values.size)
@@ -84,14 +102,21 @@ def check(function: Function, /, *args: Any, wrt: Choice = None, of: Choice = No
     pullback.sweep()
     gradient = _joined(inputs(call.packing, SHADOW))
 
-    arrays = inputs(call.packing, PRIMAL) + outputs(call.packing, PRIMAL)
+    arrays = inputs(call.packing, SHADOW) + outputs(call.packing, SHADOW)
     single = call.loaded.compiled.single_precision or any(array.itemsize < 8 for array in arrays)
     precision, tolerance = (np.finfo(np.float32).eps, 1e-2) if single else (np.finfo(float).eps, 1e-6)
 
     def shifted(step: Array) -> float:
-        _add(inputs(packing := fresh(), PRIMAL), step)
-        function.run(packing)
-        return float(weights @ _joined(outputs(packing, PRIMAL)))
+        varied = inputs(packing := fresh(), PRIMAL)
+        before = [array.copy() for array in varied]
+        try:
+            _add(varied, step)
+            function.run(packing, call.moved.roots if call.moved else ())
+            found = _joined(outputs(packing, PRIMAL))
+        finally:  # an object that could not be copied was varied in place
+            for array, saved in zip(varied, before):
+                array[...] = saved
+        return float(weights @ found) if found.size == weights.size else np.nan
 
     def compare(label: str, direction: Array) -> Comparison:
         tangent = Call(forward, fresh())
@@ -114,11 +139,6 @@ def check(function: Function, /, *args: Any, wrt: Choice = None, of: Choice = No
                 return tried[-1]
         return tried[0]
 
-    names = [
-        (path, array.size)
-        for path in forward.wrt.paths
-        for array in [_joined(call.packing.select(path).floats(PRIMAL))]
-    ]
     with np.errstate(all="ignore"):
         return Report(function.__name__, tuple(compare(*item) for item in _directions(names, point, random)))
 

@@ -6,7 +6,9 @@ import os
 import threading
 import warnings
 import weakref
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,53 +17,95 @@ from ..driver.request import FRAME, Mode, Request
 from ..emit.entries import BACKWARD, CALL
 from ..errors import NotDifferentiable, SignatureError
 from ..runtime import blocks
-from ..runtime.packing import Packing
+from ..runtime.arguments import Arguments
+from ..runtime.objects import Object
+from ..runtime.outputs import MovedOutputs
 from ..runtime.tags import Cells, refusal_in
-from ..runtime.values import PRIMAL, SHADOW, Address, Array, View, address, has_nan
+from ..runtime.values import PRIMAL, SHADOW, Array, Inert, View, address, has_nan
 from ..runtime.workspace import Workspace
 from . import selection
 from .function import Function, Loaded
-from .selection import Choice, Selection
+from .overloads import Overloads
+from .selection import Choice
 
+Differentiable = Function | Overloads | Object
 _NO_STATICS = np.zeros(0, np.uint8)
 _MOST_WARM_PULLBACKS = 16
 
 
-def grad(function: Function, wrt: Choice = None, *, of: Choice = None) -> Gradient:
+def grad(function: Differentiable, wrt: Choice = None, *, of: Choice = None) -> Callable[..., Any]:
     """The gradient of a scalar, shaped like the arguments that `wrt` names.
 
     `wrt` is a parameter's name or position, a member such as "p.rate", or a tuple of these. By default it is the first
     parameter that holds floats. `of` is the result by default, and may name a member of it or a parameter that is
     written.
     """
-    return Gradient(function, Mode.GRADIENT, wrt, of)
+    return _derive(Gradient, function, Mode.GRADIENT, wrt, of)
 
 
-def value_and_grad(function: Function, wrt: Choice = None, *, of: Choice = None) -> Gradient:
+def value_and_grad(function: Differentiable, wrt: Choice = None, *, of: Choice = None) -> Callable[..., Any]:
     """Like `grad`, but gives the value and the gradient."""
-    return Gradient(function, Mode.VALUE_AND_GRADIENT, wrt, of)
+    return _derive(Gradient, function, Mode.VALUE_AND_GRADIENT, wrt, of)
 
 
-def jvp(function: Function, wrt: Choice = None, *, of: Choice = None) -> Jvp:
+def jvp(function: Differentiable, wrt: Choice = None, *, of: Choice = None) -> Callable[..., tuple[Any, Any]]:
     """Forward mode. Takes the arguments and `tangent=`, and gives the value and its derivative in that direction."""
-    return Jvp(function, Mode.TANGENT, wrt, of)
+    return _derive(Jvp, function, Mode.TANGENT, wrt, of)
 
 
-def vjp(function: Function, wrt: Choice = None, *, of: Choice = None) -> Vjp:
+def vjp(function: Differentiable, wrt: Choice = None, *, of: Choice = None) -> Callable[..., tuple[Any, Pullback]]:
     """Reverse mode. Gives the value, and a pullback that turns a cotangent shaped like it into a gradient."""
-    return Vjp(function, Mode.PULLBACK, wrt, of)
+    return _derive(Vjp, function, Mode.PULLBACK, wrt, of)
+
+
+def _derive(
+    kind: type[Gradient | Jvp | Vjp], function: Differentiable, mode: Mode, wrt: Choice, of: Choice
+) -> Callable[..., Any]:
+    if isinstance(function, Derivative | Dispatched):
+        raise NotDifferentiable("a derivative cannot be differentiated again")
+    if isinstance(found := checked(function), Function):
+        return kind(found, mode, wrt, of)
+    return Dispatched(found, lambda chosen: kind(chosen, mode, wrt, of, found.binds(chosen)))
+
+
+def checked(function: Differentiable) -> Function | Overloads:
+    found = getattr(function, "operator()") if isinstance(function, Object) else function
+    if not isinstance(found, Function | Overloads):
+        raise SignatureError(
+            f"{function!r} is not a compiled function", "Take one from `ribozyme.load` or `ribozyme.compile`"
+        )
+    return found
+
+
+class Dispatched:
+    """The derivative of whichever function a plain call with the same arguments would reach."""
+
+    def __init__(self, overloads: Overloads, derive: Callable[[Function], Any]) -> None:
+        self._overloads, self._derive = overloads, cache(derive)
+        if len(overloads.functions) == 1 and not overloads.only().takes_bases:  # a mistake is reported at once
+            self._derive(overloads.only())
+
+    def __repr__(self) -> str:
+        return f"<ribozyme derivative of {self._overloads.__name__}>"
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        is_parameter = any("tangent" in function.signature.params for function in self._overloads.functions)
+        own = {"tangent": kwargs.pop("tangent")} if "tangent" in kwargs and not is_parameter else {}
+        function, values = self._overloads.resolve(args, kwargs)
+        return self._derive(function)(*values, **own)
 
 
 class Call:
     """The memory of one call of a derivative, with its shadows."""
 
-    def __init__(self, derivative: Derivative, packing: Packing) -> None:
+    def __init__(self, derivative: Derivative, packing: Arguments) -> None:
         self.packing, self.function, self.mode = packing, derivative.function, derivative.request.mode
-        request = (
-            derivative.request
-            if not packing.foreign
-            else replace(derivative.request, foreign=tuple(sorted(packing.foreign)))
-        )
+        self.wrt, self.of, request = derivative.wrt, derivative.of, derivative.request
+        if packing.foreign or packing.objects:
+            packing.require_uniform(self.wrt.members + self.of.members)
+            request = replace(
+                request, foreign=tuple(sorted(packing.foreign)), live=packing.live, exposed=packing.exposed
+            )
         self.loaded = derivative.loaded(request)
         self.written = self.loaded.compiled.written
         blocks.require_writable(packing.blocks, self.written)
@@ -73,21 +117,25 @@ class Call:
         compiled = self.loaded.compiled
         blocks.add_plane(packing.blocks, SHADOW, compiled.shadowed, self.groups)
         self.statics = np.zeros(compiled.statics_size, np.uint8) if compiled.statics_size else _NO_STATICS
-        self.inputs, self.outputs = self._views(derivative.wrt), self._views(derivative.of)
+        self.inputs = self._views(self.wrt.paths)
+        self.moved = derivative.collected and MovedOutputs(derivative.collected, packing)
+        self.outputs = self._views(
+            [p for p in self.of.paths if not self.moved.covers(p)] if self.moved else self.of.paths
+        )
 
-    def _views(self, chosen: Selection) -> list[View]:
-        views = [self.packing.select(path) for path in chosen.paths]
-        for path, view in zip(chosen.paths, views):
-            if isinstance(view, Address):
+    def _views(self, paths: Sequence[str]) -> list[View]:
+        views = list(map(self.packing.select, paths))
+        for path, view in zip(paths, views):
+            if isinstance(view, Inert):
                 raise SignatureError(
-                    f"`{path}` was given as a null or bare address, so its derivative has no shape", "Pass its values"
+                    f"`{path}` is a null or bare address, so its derivative has no shape", "Pass its values"
                 )
         return views
 
     def run(self, workspace: Workspace, entry: str = CALL) -> None:
         every, context, compiled = self.packing.blocks, workspace.context, self.loaded.compiled
         if entry == CALL:
-            blocks.fill_pointers(every, PRIMAL)
+            self.packing.hand_over()
             blocks.fill_pointers(every, SHADOW)
         context.frame, context.shadow = address(every[0].planes[PRIMAL]), address(every[0].planes[SHADOW])
         context.statics, context.range_count = address(self.statics) if compiled.statics_size else 0, 0
@@ -95,9 +143,17 @@ class Call:
             ranges = blocks.known_ranges(every, compiled.keyed)
             context.ranges, context.range_count = address(ranges), len(ranges)
         (self._sweep_tagged if compiled.tagged else self._sweep)(workspace, entry)
+        if entry == CALL and not self.moved:
+            self.packing.settle()
+        elif entry == CALL and self.moved:
+            if self.mode is Mode.TANGENT:
+                self.moved.spread()
+            self.outputs = list(map(self.packing.output, self.of.paths))
 
     def _sweep(self, workspace: Workspace, entry: str) -> None:
         workspace.run(self.loaded.addresses[entry], self.loaded.compiled.code.refusals)
+        if entry == CALL and self.moved:
+            self.outputs = [*self.outputs, self.moved.take()]
 
     def _sweep_tagged(self, workspace: Workspace, entry: str) -> None:
         if entry == BACKWARD:
@@ -132,19 +188,16 @@ class Call:
 
 
 class Derivative:
-    def __init__(self, function: Function, mode: Mode, wrt: Choice, of: Choice) -> None:
-        if isinstance(function, Derivative):
-            raise NotDifferentiable("a derivative cannot be differentiated again")
-        if not isinstance(function, Function):
-            raise SignatureError(
-                f"{function!r} is not a compiled function", "Take one from `ribozyme.load` or `ribozyme.compile`"
-            )
-        self.function, self.wrt, self.of = (
-            function,
-            selection.inputs(function.signature, wrt),
-            selection.outputs(function.signature, of),
-        )
-        self.request = Request(mode, self.wrt.paths, self.of.paths, all_tagged=bool(os.environ.get("RIBOZYME_TAG_ALL")))
+    def __init__(self, function: Function, mode: Mode, wrt: Choice, of: Choice, bound: bool = False) -> None:
+        signature, self.function, self.gives_value = function.signature, function, mode is not Mode.GRADIENT
+        self.wrt, self.of = selection.inputs(signature, wrt, bound), selection.outputs(signature, of, bound)
+        self.collected = function.frame.collected(self.of.members)
+        if self.collected and mode is not Mode.TANGENT:  # there is nowhere to put a seed until the call has returned
+            mode = Mode.PULLBACK
+        elif mode is Mode.GRADIENT and not function.frame.has_simple_result:  # it is needed in order to be freed
+            mode = Mode.VALUE_AND_GRADIENT
+        all_tagged = bool(os.environ.get("RIBOZYME_TAG_ALL"))
+        self.request = Request(mode, self.wrt.members, self.of.members, all_tagged=all_tagged)
         self._loaded: dict[Request, Loaded] = {}
 
     def __repr__(self) -> str:
@@ -171,30 +224,35 @@ class Derivative:
         return True
 
     def value(self, call: Call) -> Any:
-        return self.of.wrap([view.read(PRIMAL) for view in call.outputs])
+        return self.of.wrap(list(map(call.packing.value, self.of.paths)))
 
 
 class Gradient(Derivative):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        call = Call(self, self.function.pack(args, kwargs))
+        call = Call(self, self.function.pack(args, kwargs, walked=True))
+        pullback = self.collected and Pullback(self, call)
         seeds = [array for view in call.outputs for array in view.floats(SHADOW)]
         if len(seeds) != 1 or seeds[0].size != 1:
             count = sum(seed.size for seed in seeds)
             cause = f"a gradient is of one number, but `{', '.join(self.of.paths)}` holds {count}"
             raise SignatureError(cause, "Use `vjp`, or choose one member with `of`")
-        call.run_once(seed=address(seeds[0]))
+        if pullback:
+            seeds[0][...] = 1
+            pullback.sweep()
+        else:
+            call.run_once(seed=address(seeds[0]))
         if self.must_run_again(call, call.inputs):
             return self(*args, **kwargs)
         call.packing.copy_back(call.written)
         gradient = self.wrt.wrap([view.read(SHADOW, copy=bool(call.groups)) for view in call.inputs])
-        return gradient if self.request.mode is Mode.GRADIENT else (self.value(call), gradient)
+        return (self.value(call), gradient) if self.gives_value else gradient
 
 
 class Jvp(Derivative):
     def __call__(self, /, *args: Any, tangent: Any = None, **kwargs: Any) -> tuple[Any, Any]:
         if tangent is None:
             raise SignatureError("`jvp` needs a direction", f"Pass `tangent=`, shaped like {', '.join(self.wrt.paths)}")
-        call = Call(self, self.function.pack(args, kwargs))
+        call = Call(self, self.function.pack(args, kwargs, walked=True))
         for path, view, given in zip(self.wrt.paths, call.inputs, self.wrt.unwrap(tangent, "`tangent`")):
             view.add(SHADOW, given, f"the tangent of `{path}`")
         call.run_once()
@@ -206,7 +264,7 @@ class Jvp(Derivative):
 
 class Vjp(Derivative):
     def __call__(self, /, *args: Any, **kwargs: Any) -> tuple[Any, Pullback]:
-        pullback = Pullback(self, call := Call(self, self.function.pack(args, kwargs)))
+        pullback = Pullback(self, call := Call(self, self.function.pack(args, kwargs, walked=True)))
         call.packing.copy_back(call.written)
         return self.value(call), pullback
 
@@ -220,7 +278,11 @@ class Pullback:
         self._derivative, self._call, self._lock = derivative, call, threading.Lock()
         shared = [block for group in call.groups for block in group]
         for block in call.packing.blocks:
-            if not block.owned and block.area not in call.loaded.compiled.written and block not in shared:
+            if (
+                not (block.owned or block.native)
+                and block.area not in call.loaded.compiled.written
+                and block not in shared
+            ):
                 block.planes[PRIMAL] = block.planes[PRIMAL].copy()
         self._tape = tape = Workspace.acquire()
         call.run(tape)
@@ -232,6 +294,7 @@ class Pullback:
         # What the backward sweep changes, as the forward sweep left it.
         arena = np.frombuffer(tape.arena.memory, np.uint8, tape.context.arena - tape.arena.start)
         shadows = [block.planes[SHADOW] for block in call.packing.blocks if block.planes[SHADOW] is not None]
+        shadows += [block.planes[SHADOW] for block in call.moved.blocks] if call.moved else []
         self._state: list[tuple[Array, Array]] = [(array, array.copy()) for array in (arena, call.statics, *shadows)]
 
     def __call__(self, cotangent: Any) -> Any:
@@ -245,5 +308,7 @@ class Pullback:
             return self._derivative.wrt.wrap([view.read(SHADOW) for view in call.inputs])
 
     def sweep(self) -> None:
+        if self._call.moved:
+            self._call.moved.gather()
         self._call.run_once(BACKWARD, root=self._tape.context.root)
         self._call.check_for_refusals(self._call.inputs)

@@ -5,16 +5,17 @@ from __future__ import annotations
 import inspect
 import keyword
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..driver.pipeline import Compiled, Unit
 from ..driver.request import Areas, Mode, Request
 from ..emit.entries import CALL
 from ..errors import SignatureError
-from ..frontend.signature import Signature
+from ..frontend.signature import Pointer, Record, Signature
 from ..runtime import blocks
-from ..runtime.packing import Packing
+from ..runtime.arguments import Arguments
+from ..runtime.objects import Classes, Object
 from ..runtime.values import PRIMAL, address
 from ..runtime.workspace import Workspace
 
@@ -26,17 +27,25 @@ class Loaded:
 
 
 Link = Callable[[Compiled], Loaded]
+PLAIN = Request(Mode.PLAIN)
 
 
 class Function:
     """A compiled function, which takes NumPy arrays and Python numbers by position or by name."""
 
-    def __init__(self, unit: Unit, link: Link, signature: Signature) -> None:
+    def __init__(self, unit: Unit, link: Link, classes: Classes, signature: Signature) -> None:
         self.unit, self._link, self.signature, self.__name__ = unit, link, signature, signature.name
-        self.frame = self.unit.frame(signature)
-        self.areas = Areas(self.frame, Request(Mode.PLAIN))
+        self.classes, self.frame = classes, unit.frame(signature)
+        self.areas = Areas(self.frame, PLAIN)
         self._loaded: dict[Request, Loaded] = {}
         self._written: frozenset[str] | None = None
+        self._specialised: dict[tuple[tuple[str, Pointer], ...], Function] = {}
+        self._bases = [
+            (index, name, type)
+            for index, (name, type) in enumerate(signature.params.items())
+            if isinstance(type, Pointer) and isinstance(type.target, Record) and type.target.is_base
+        ]
+        self.upcasts = 0
 
     def __repr__(self) -> str:
         return f"<ribozyme function {self.signature}>"
@@ -52,29 +61,52 @@ class Function:
             blocks.require_writable(packing.blocks, self.written())
         self.run(packing)
         packing.copy_back(None)
-        return packing.result()
+        return packing.value()
+
+    @property
+    def takes_bases(self) -> bool:
+        return bool(self._bases)
+
+    def specialised(self, values: Sequence[Any]) -> Function:
+        """The same code, with each parameter described by the derived class of the object that it is given."""
+        params = {}
+        for index, name, type in self._bases:
+            if index < len(values) and isinstance(value := values[index], Object):
+                actual = value.__native__.type
+                for offset in [at for at, base in actual.ancestors() if base is type.target and base is not actual][:1]:
+                    params[name] = replace(type, target=actual, reference=True, offset=type.offset + offset)
+        if not params:
+            return self
+        if (key := tuple(params.items())) not in self._specialised:
+            signature = replace(self.signature, params={**self.signature.params, **params})
+            self._specialised[key] = Function(self.unit, self._link, self.classes, signature)
+            self._specialised[key].upcasts = self.upcasts + len(params)
+        return self._specialised[key]
 
     def written(self) -> frozenset[str]:
         if self._written is None:
             self._written = self.unit.written(self.frame)
         return self._written
 
-    def run(self, packing: Packing) -> None:
-        entry, workspace = self.loaded(_PLAIN).addresses[CALL], Workspace.acquire()
-        blocks.fill_pointers(packing.blocks, PRIMAL)
+    def run(self, packing: Arguments, wanted: Sequence[str] = ()) -> None:
+        entry, workspace = self.loaded(PLAIN).addresses[CALL], Workspace.acquire()
+        packing.hand_over()
         workspace.context.frame = address(packing.blocks[0].planes[PRIMAL])
         try:
             workspace.run(entry)
         finally:
             workspace.release()
+        packing.settle(wanted)
 
     def loaded(self, request: Request) -> Loaded:
         if request not in self._loaded:
             self._loaded[request] = self._link(self.unit.compile(self.frame, request))
         return self._loaded[request]
 
-    def pack(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Packing:
-        return Packing(self.frame, self.areas, self.bind(args, kwargs))
+    def pack(
+        self, args: Sequence[Any], kwargs: dict[str, Any], walked: bool = False, private: bool = False
+    ) -> Arguments:
+        return Arguments(self.areas, self.classes, self.bind(args, kwargs), walked, private)
 
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Sequence[Any]:
         params = self.signature.params
@@ -91,6 +123,3 @@ class Function:
                 )
             args = [*args, *(named[name] for name in names[len(args) :])]
         return args
-
-
-_PLAIN = Request(Mode.PLAIN)

@@ -1,63 +1,98 @@
-"""Finding a library's functions by name."""
+"""Finding a library's functions and classes by name."""
 
 from __future__ import annotations
 
 import difflib
+from typing import Any
 
 from ..driver.pipeline import Unit
 from ..errors import SignatureError
-from ..frontend.signature import Signature
-from ..llvm.syntax import unquote
-from .function import Function, Link
+from ..frontend.signature import Record
+from ..runtime.objects import Object
+from .catalogue import Catalogue, key
+from .function import Link
+from .overloads import spelled, split_call
 
 
 class UnknownFunction(SignatureError, AttributeError, KeyError):
     """Is also what `hasattr` and mappings expect."""
 
 
-class Namespace:
-    def __init__(self, unit: Unit, link: Link) -> None:
-        self._unit, self._linker = unit, link
-        self._functions: dict[str, Function] = {}
-        self._symbols: dict[str, list[str]] = {}
-        for symbol, found in self._unit.signatures.items():
-            self._symbols.setdefault(found.name if found else unquote(symbol), []).append(symbol)
+class Scope:
+    """A namespace or a module. What is in it are its attributes, and its items by qualified name."""
 
-    def __getitem__(self, name: str) -> Function:
-        if name not in self._functions:
-            self._functions[name] = Function(self._unit, self._linker, self._find(name))
-        return self._functions[name]
+    def __init__(self, catalogue: Catalogue, prefix: str) -> None:
+        self._catalogue, self._prefix = catalogue, prefix
+        self._found: dict[str, Any] = {}
 
-    def __getattr__(self, name: str) -> Function:
-        if name.startswith("__") or "_symbols" not in vars(self):
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._found:
+            self._found[name] = self._find(f"{self._prefix}{name}")
+        return self._found[name]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or "_found" not in vars(self):
             raise AttributeError(name)
         return self[name]
 
     def __dir__(self) -> list[str]:
-        return [name for name in self._symbols if name.isidentifier()]
+        first = (name.partition("::")[0].partition("<")[0] for name in self._names())
+        return [name for name in dict.fromkeys(first) if name.isidentifier()]
 
     def __contains__(self, name: str) -> bool:
-        return name in self._symbols
+        return bool(self._catalogue.named(self._prefix + name)) or key(self._prefix + name) in self._catalogue.classes
 
     def __repr__(self) -> str:
-        return f"<ribozyme library of {', '.join(list(self._symbols)[:8])}{', ...' * (len(self._symbols) > 8)}>"
+        names, kind = self._names(), self._prefix.removesuffix("::") or "library"
+        return f"<ribozyme {kind} of {', '.join(names[:8])}{', ...' * (len(names) > 8)}>"
 
-    def _find(self, name: str) -> Signature:
-        signatures = self._unit.signatures
-        symbols = self._symbols.get(name) or [symbol for symbol in signatures if symbol == name]
-        if not symbols:
-            near = difflib.get_close_matches(str(name), self._symbols, cutoff=0.5) or list(self._symbols)[:8]
-            remedy = (
-                f"It has {', '.join(near)}. " * bool(near)
-                + "A static or inline function exists only if something uses it"
-            )
-            raise UnknownFunction(f"the library has no function `{name}`", remedy)
-        if len(symbols) > 1:
-            choices = "; ".join(f"`{symbol}` for `{signatures[symbol]}`" for symbol in symbols)
-            raise SignatureError(f"`{name}` is overloaded", f"Ask for one by its symbol: {choices}")
-        if not (signature := signatures[symbols[0]]):
-            remedy = f'Compile it with `-g`, or give a C prototype, as in `signature="double {name}(double *x, int n)"`'
-            raise SignatureError(
-                f"the IR has no debug info for `{name}`, so the types of its arguments are unknown", remedy
-            )
-        return signature
+    def _names(self) -> list[str]:
+        prefix = key(self._prefix)
+        return [name.removeprefix(prefix) for name in self._catalogue.symbols if name.startswith(prefix)]
+
+    def _find(self, text: str) -> Any:
+        catalogue, (name, brackets) = self._catalogue, split_call(text)
+        if key(text) in catalogue.classes:
+            return Class(catalogue, catalogue.classes[key(text)])
+        symbols = catalogue.named(name) or [text] * (text in catalogue.unit.signatures)
+        if symbols and brackets:
+            signatures = list(map(catalogue.signature, symbols))
+            if not (symbols := [signature.symbol for signature in spelled(signatures, brackets)]):
+                raise UnknownFunction(f"the library has no `{text}`", f"It has {'; '.join(map(str, signatures))}")
+        if symbols:
+            return catalogue.callable(name, symbols)
+        if any(other.startswith(f"{key(text)}::") for other in catalogue.symbols):
+            return Scope(catalogue, f"{text}::")
+        known = list(dict.fromkeys([*catalogue.symbols, *catalogue.classes]))
+        within = [other for other in known if other.endswith(f"::{name}") or other.startswith(f"{name}<")]
+        near = within or difflib.get_close_matches(name, known, cutoff=0.5) or known[:8]
+        remedy = (
+            f"It has {', '.join(near)}. " * bool(near) + "A static or inline function exists only if something uses it"
+        )
+        raise UnknownFunction(f"the library has no function `{text}`", remedy)
+
+
+class Namespace(Scope):
+    """The outermost scope."""
+
+    def __init__(self, unit: Unit, link: Link) -> None:
+        super().__init__(Catalogue(unit, link), "")
+
+
+class Class(Scope):
+    """Calling it constructs an object."""
+
+    def __init__(self, catalogue: Catalogue, type: Record) -> None:
+        super().__init__(catalogue, f"{type.name}::")
+        self._type = type
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        catalogue, type = self._catalogue, self._type
+        if type.abstract:
+            raise SignatureError(f"`{type.name}` is abstract", "Construct a class that derives from it")
+        if symbols := catalogue.symbols.get(key(type.name)):
+            return catalogue.callable(type.name, symbols)(*args, **kwargs)
+        return catalogue.aggregate(type, args, kwargs)
+
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, Object) and any(base is self._type for _, base in value.__native__.type.ancestors())

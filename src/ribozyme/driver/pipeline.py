@@ -136,7 +136,7 @@ class Unit:
 
     def compile(self, frame: Frame, request: Request) -> Compiled:
         with compiling():
-            return cached((self.key, frame.symbol, request), lambda: self._compile(frame, request))
+            return cached((self.key, frame.key, request), lambda: self._compile(frame, request))
 
     def written(self, frame: Frame) -> frozenset[str]:
         """The areas that a plain call may write."""
@@ -144,17 +144,17 @@ class Unit:
         def analysed() -> frozenset[str]:
             areas = Areas(frame, Request(Mode.PLAIN))
             try:
-                return self._written(self._analyse(frame, areas), areas)
+                return self._written(self._analyse(areas), areas)
             except NotDifferentiable:
                 return frozenset(areas.areas) - areas.constant
 
         with compiling():
-            return cached((self.key, frame.symbol, "written"), analysed)
+            return cached((self.key, frame.key, "written"), analysed)
 
     def types(self, frame: Frame, request: Request) -> str:
         """The TypeTrees of the arguments, the classes of memory, and each function with the trees of its values."""
         with compiling():
-            memory = self._analyse(frame, Areas(frame, request))
+            memory = self._analyse(Areas(frame, request))
             trees, start = Trees(Activity(memory, request.all_tagged)), memory.heap.object(FRAME)
             members = [f"{name}: {trees.of_member(start, at, type.size)}" for name, at, type in frame.layout.members]
             return "\n".join([*members, "", *trees.classes(), "", *trees.functions()])
@@ -164,7 +164,7 @@ class Unit:
         if request.mode is Mode.PLAIN:
             return Compiled(assemble(self._library.extract(frame.entry()), [entries.plain_entry(ENTRY)], self.shared))
         areas = Areas(frame, request)
-        memory = self._analyse(frame, areas)
+        memory = self._analyse(areas)
         activity, written = Activity(memory, request.all_tagged), self._written(memory, areas)
         dump("memory.txt", lambda: "\n".join(Trees(activity).classes()))
         classes = {name: memory.heap.object(name).memory.root for name in areas.areas if name not in request.foreign}
@@ -176,7 +176,7 @@ class Unit:
         only_steer, single = tuple(activity.inputs_that_only_steer()), activity.uses(F32)
         guarded = request.guarded or request.mode is Mode.PULLBACK or bool(activity.tagged) or not is_repeatable(memory)
 
-        derivative = _differentiate(activity, request, written)
+        derivative = _differentiate(activity, request, written | areas.fleeting)
         tune(derivative)
         outputs = (
             f.type for area in areas.areas.values() for f in area.fields if f.output and isinstance(f.type, Float)
@@ -186,11 +186,8 @@ class Unit:
         code = assemble(memory.program.module, functions, self.shared, guarded=guarded, marked=True)
         return Compiled(code, written, shadowed, keyed, tagged, derivative.statics_size, only_steer, single, guarded)
 
-    def _analyse(self, frame: Frame, areas: Areas) -> Memory:
-        shared = {*areas.request.foreign, *(name for group in areas.request.overlaps for name in group)}
-        distinct = [name for name, area in areas.areas.items() if name not in shared and not area.untyped]
-        distinct = [name for name in distinct if not any(field.target == name for field in areas.areas[name].fields)]
-        module = self._prepared(frame.entry(distinct).text)
+    def _analyse(self, areas: Areas) -> Memory:
+        module = self._prepared(areas.entry().text)
         dump("prepared.ll", module.text)
         callees = Callees(self._library.address_taken, self.allocators)
         return Memory(structure_program(module, ENTRY, callees), areas.boundary())

@@ -13,7 +13,7 @@ from .context import Context, Failure, fail, field, write
 from .support import Body, build, release_heap
 from .writer import ModuleWriter
 
-RUN, THREAD_KEY, UNDEFINED = "rz.run", "rz.thread_key", "rz.undefined"
+RUN, FINISH, THREAD_KEY, UNDEFINED = "rz.run", "rz.finish", "rz.thread_key", "rz.undefined"
 _CXX_EXCEPTION = int.from_bytes(b"GNUCC++")  # how the class of an exception begins
 
 # Our IR has no way to catch an exception, nor to return twice.
@@ -47,7 +47,6 @@ failed:
   store {{ ptr, i32 }} %before, ptr %exceptions
   br label %done
 done:
-  call void @rz.finish(ptr %context)
   call i32 @pthread_setspecific(i32 %key, ptr %outer)
   %at = getelementptr i8, ptr %context, i64 {Context.failure.offset}
   %failure = load i64, ptr %at
@@ -234,7 +233,7 @@ def runner() -> str:
         build("rz.begin", _begin, [PTR]),
         build("rz.caught", _caught, [PTR, PTR, I1, I1]),
         build("rz.recover", _recover, [PTR, PTR, PTR]),
-        build("rz.finish", release_heap, [PTR]),
+        build(FINISH, release_heap, [PTR]),
     ]
     for function in functions:
         function.exported = True

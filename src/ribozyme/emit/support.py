@@ -12,7 +12,7 @@ from .context import Failure, fail, field, read, write
 
 Body = Callable[..., Value | None]
 SUPPORT: dict[str, tuple[Body, Sequence[Scalar], str]] = {}
-_PAGE, _BUCKETS, _HEADER = 4096, 4096, 64
+_PAGE, _BUCKETS, HEAP_HEADER = 4096, 4096, 64
 
 
 def build(name: str, body: Body, types: Sequence[Scalar], attributes: str = "") -> Function:
@@ -106,13 +106,13 @@ def _statics(b: Builder) -> Value:
 # A heap block begins with the next block, and the address of the word that points to this one.
 @_support("heap.zeros", I64)
 def _heap_zeros(b: Builder, size: Value) -> Value:
-    (block,) = b.call("calloc", [1, b.op("umax", b.add(size, _HEADER), size)], [PTR])
+    (block,) = b.call("calloc", [1, b.op("umax", b.add(size, HEAP_HEADER), size)], [PTR])
     with b.guard(b.compare("eq", block, 0)):
         b.call("rz.exhausted", [])
     head = field(b, "heap")
     _link(b, block, b.load(PTR, head))
     _link(b, head, block)
-    return b.offset(block, _HEADER)
+    return b.offset(block, HEAP_HEADER)
 
 
 def _link(b: Builder, word: Value, block: Value) -> None:
@@ -123,9 +123,10 @@ def _link(b: Builder, word: Value, block: Value) -> None:
 
 @_support("heap.release", PTR)
 def _heap_release(b: Builder, shadow: Value) -> None:
-    block = b.offset(shadow, -_HEADER)
-    _link(b, b.load(PTR, b.offset(block, 8)), b.load(PTR, block))
-    b.call("free", [block])
+    block = b.offset(shadow, -HEAP_HEADER)
+    with b.when(b.compare("ne", word := b.load(PTR, b.offset(block, 8)), 0)):  # the caller's own have a blank header
+        _link(b, word, b.load(PTR, block))
+        b.call("free", [block])
 
 
 def release_heap(b: Builder, context: Value) -> None:

@@ -1,5 +1,6 @@
 """Reads signatures from DWARF metadata, or from the IR alone where that says enough."""
 
+import os
 import re
 from collections import defaultdict
 
@@ -8,54 +9,107 @@ import numpy as np
 from .. import host
 from ..ir import types as ir
 from ..llvm.syntax import unquote
-from ..llvm.text import Entity, ModuleText
-from .signature import VOID, FixedArray, Member, Number, Opaque, Pointer, Record, Signature, SourceType
+from ..llvm.text import Entity, ModuleText, in_library
+from .debugtypes import TypeReader
+from .dwarf import Dwarf, Node
+from .signature import SELF, VOID, Number, Opaque, Pointer, Record, Role, Signature, SourceType, Storage, contents
 
-_KINDS = {
-    "float": "f",
-    "boolean": "b",
-    "signed": "i",
-    "signed_char": "i",
-    "unsigned": "u",
-    "unsigned_char": "u",
-    "UTF": "u",
-}
-_POINTERS = ("DW_TAG_pointer_type", "DW_TAG_reference_type", "DW_TAG_rvalue_reference_type")
 _ARGUMENT = re.compile(r'!DILocalVariable\(name: ("[^"]*"), arg: (\d+), scope: (!\d+)')
+_ATTACHED = re.compile(r"!dbg (!\d+)")
+_LIBRARIES = ("std", "__gnu_cxx", "Eigen", "boost")
+_DESTROYED = {"object": Pointer(VOID)}
+_DERIVED = ("clone", "eq", "fmt", "cmp", "partial_cmp", "hash", "drop", "assert_receiver_is_total_eq")
 
 
 def signatures(module: ModuleText) -> dict[str, Signature | None]:
-    """By symbol, for each function that a user wrote out of line. `None` stands for one that cannot be told."""
-    reader = _Reader(module)
-    return {
-        name: reader.signature(entity)
-        for name, entity in module.entities.items()
-        if entity.is_function and entity.defined and "available_externally" not in entity.linkage
-        if not (name.startswith("_Z") and "linkonce_odr" in entity.linkage)
-    }
+    """By symbol, for each function that a user wrote, and for the destructors of what those make.
+
+    `None` stands for one that cannot be told.
+    """
+    return _Reader(module).signatures()
 
 
 class _Reader:
     def __init__(self, module: ModuleText) -> None:
-        self.module = module
-        self.records: dict[str, Record] = {}
-        self.names: dict[str, dict[int, str]] = defaultdict(dict)
+        self.module, dwarf = module, Dwarf(module)
+        self.names: dict[Node, dict[int, str]] = defaultdict(dict)
+        self.functions: dict[str, Node] = {}
+        for symbol, entity in module.entities.items():
+            if entity.is_function and entity.defined and "available_externally" not in entity.linkage:
+                self.functions[symbol] = dwarf[(attached := _ATTACHED.search(entity.heading)) and attached[1]]
+        self.functions = {symbol: node for symbol, node in self.functions.items() if not self._is_variant(symbol)}
+        self.written = {symbol: node for symbol, node in self.functions.items() if self._is_users(symbol, node)}
+        wanted = {match[1] for s in self.written if (match := _ATTACHED.search(module.entities[s].heading))}
         for line in module.tables.values():
-            if "arg: " in line and (match := _ARGUMENT.search(line)):
-                self.names[match[3]][int(match[2]) - 1] = unquote(match[1])
+            if "arg: " in line and (match := _ARGUMENT.search(line)) and match[3] in wanted:
+                self.names[dwarf[match[3]]][int(match[2]) - 1] = unquote(match[1])
+        destructors = {type: symbol for symbol, node in self.functions.items() if (type := _destroyed(node))}
+        self.readers = {rust: TypeReader(rust, destructors, _eigen_storage(module)) for rust in (False, True)}
 
-    def signature(self, entity: Entity) -> Signature | None:
-        attached = re.search(r"!dbg (!\d+)", entity.heading)
-        node = self.module.node(attached and attached[1])
-        types = self.module.items(self.module.node(node.get("type")).get("types"))
-        if not attached or not types:
-            return self.from_ir(entity)
-        names = self.names[attached[1]]
-        params = {names.get(i, f"arg{i}"): self.type(t) for i, t in enumerate(types[1:]) if t != "null"}
-        name = self.qualified(node) if "linkageName" in node else unquote(entity.name)
-        return Signature(name, entity.name, params, self.type(types[0]), self.module.location(attached[1]))
+    def signatures(self) -> dict[str, Signature | None]:
+        found = {symbol: self._signature(self.module.entities[symbol], node) for symbol, node in self.written.items()}
+        types = (type for s in found.values() if s for type in (s.result, *s.params.values()))
+        for type in dict.fromkeys(inner for outer in types for inner in contents(outer, through_pointers=True)):
+            if isinstance(type, Record | Opaque) and (symbol := type.destructor):
+                found[symbol] = Signature(f"~{type.name}", symbol, dict(_DESTROYED), VOID, role=Role.DESTRUCTOR)
+        return found
 
-    def from_ir(self, entity: Entity) -> Signature | None:
+    def _is_variant(self, symbol: str) -> bool:
+        """Whether it is a thunk, a destructor that also deletes, or the form of a constructor that is for bases."""
+        if symbol.startswith(("_ZTh", "_ZTv", "_ZTc")):
+            return True
+        node = self.functions[symbol]
+        if not (node.name.startswith("~") or _constructs(node)):
+            return False
+        whole = (f"{symbol[: digit.start()]}1{symbol[digit.end() :]}" for digit in re.finditer("(?<=[CD])2", symbol))
+        return (node.name[0] == "~" and symbol.endswith("D0Ev")) or any(other in self.functions for other in whole)
+
+    def _is_users(self, symbol: str, node: Node) -> bool:
+        shared = symbol.lstrip('"').startswith(("_Z", "_R")) and "linkonce_odr" in self.module.entities[symbol].linkage
+        if not node:
+            return not shared and not symbol.startswith(("__clang_", "_GLOBAL__", "_ZL"))
+        file, path = node["file"].fields, node.path or ["{"]
+        library = in_library(os.path.join(file.get("directory", ""), file.get("filename", "")))
+        if _destroyed(node) or any(re.match(r"\{(?!impl)|$", name) for name in path) or _is_local(node):
+            return False
+        if _is_rust(node):
+            return not shared and not library
+        if node.has("Artificial"):
+            return _constructs(node) and not library
+        return not (library and shared) and not (len(path) > 1 and path[0] in _LIBRARIES)
+
+    def _signature(self, entity: Entity, node: Node) -> Signature | None:
+        if not (types := node["type"].each("types")):
+            return self._from_ir(entity)
+        reader, names = self.readers[rust := _is_rust(node)], self.names[node]
+        written = {names.get(index, f"arg{index}"): type for index, type in enumerate(types[1:]) if type}
+        last = f"arg{len(written) - 1}"
+        if tracks := rust and last in written and written[last].name == "&core::panic::location::Location":
+            del written[last]
+        is_method = SELF in written if rust else bool(written) and types[1].has("ObjectPointer")
+        written = {SELF if is_method and not i else name: type for i, (name, type) in enumerate(written.items())}
+        params, result = {name: reader.type(type) for name, type in written.items()}, reader.type(types[0])
+        role, scope = Role.METHOD if is_method else Role.FUNCTION, node["scope"]
+        if scope.name.startswith("{impl"):  # a trait's function is known by the type that it is for
+            receiver = written.get(SELF, types[0])
+            scope = receiver["baseType"] if receiver.name.startswith("&") and receiver["baseType"] else receiver
+            scope = scope if is_method or node.name == "default" else node["scope"]
+        owner = reader.type(scope) if scope.kind == "DICompositeType" else None
+        name = reader.name(node) if "linkageName" in node.fields or rust else unquote(entity.name)
+        if isinstance(owner, Record):
+            name = f"{owner.name}::{node.name}"
+            owner.has_methods |= is_method and not (rust and node["scope"] is not scope and node.name in _DERIVED)
+            if _constructs(node):
+                del params[SELF], written[SELF]
+                name, role, result = owner.name, Role.CONSTRUCTOR, owner
+            elif is_method and isinstance(this := params[SELF], Pointer):
+                params[SELF] = Pointer(this.target, this.constant, reference=True)
+        location = self.module.location(_ATTACHED.findall(entity.heading)[0])
+        declared = tuple(map(reader.spelling, written.values()))
+        owner = owner if isinstance(owner, Record) else None
+        return Signature(name, entity.name, params, result, location, role, owner, declared, rust, tracks)
+
+    def _from_ir(self, entity: Entity) -> Signature | None:
         def number(type: ir.Type) -> Number | None:
             if type in (ir.F32, ir.F64, ir.I32, ir.I64):
                 return Number(str(type), np.dtype(f"{'f' if isinstance(type, ir.Float) else 'i'}{type.stride}"))
@@ -74,59 +128,39 @@ class _Reader:
             else None
         )
 
-    def qualified(self, node: dict[str, str]) -> str:
-        scope = self.module.node(node.get("scope"))
-        outer = self.qualified(scope) if scope.get("kind") in ("DINamespace", "DICompositeType") else ""
-        return "::".join(filter(None, [outer, node.get("name")]))
 
-    def type(self, reference: str | None, alias: str | None = None) -> SourceType:
-        if not (node := self.module.node(reference)):
-            return VOID
-        tag, name, size = node.get("tag"), node.get("name", alias or "(anonymous)"), int(node.get("size", 0)) // 8
-        if node["kind"] == "DIBasicType":
-            kind = _KINDS.get(node.get("encoding", "").removeprefix("DW_ATE_"))
-            if kind and (size in (1, 2, 4, 8) or name == "long double") and name != "__bf16":
-                return Number(name, np.dtype(f"{kind}{size}"))
-        elif tag in _POINTERS:
-            return Pointer(self.type(node.get("baseType")), self.is_constant(node.get("baseType")), tag != _POINTERS[0])
-        elif tag == "DW_TAG_array_type":
-            type = self.type(node.get("baseType"))
-            counts = [self.module.node(item).get("count", "") for item in self.module.items(node.get("elements"))]
-            for count in reversed(counts):
-                # A row of variable length is reached as if it were flat.
-                type = FixedArray(type, int(count)) if count.isdigit() else type
-            return type if size or not isinstance(type, FixedArray) else Opaque(type.name)
-        elif tag in ("DW_TAG_structure_type", "DW_TAG_class_type") and size and reference:
-            return self.record(reference, node, name, size)
-        elif tag == "DW_TAG_enumeration_type":
-            return self.type(node["baseType"]) if "baseType" in node else Number(name, np.dtype(f"i{size}"))
-        elif node["kind"] == "DIDerivedType" and tag != "DW_TAG_ptr_to_member_type":
-            return self.type(node.get("baseType"), node.get("name", alias))
-        return Opaque("function" if node["kind"] == "DISubroutineType" else name, size)
+def _is_rust(function: Node) -> bool:
+    return function["unit"].fields.get("language") == "DW_LANG_Rust"
 
-    def is_constant(self, reference: str | None) -> bool:
-        node = self.module.node(reference)
-        if node.get("tag") in ("DW_TAG_typedef", "DW_TAG_array_type", "DW_TAG_volatile_type"):
-            return self.is_constant(node.get("baseType"))
-        return node.get("tag") == "DW_TAG_const_type"
 
-    def record(self, reference: str, node: dict[str, str], name: str, size: int) -> SourceType:
-        if reference in self.records:
-            return self.records[reference]
-        if "vtableHolder" in node or self.qualified(node).startswith(("std::", "Eigen::")):
-            return Opaque(self.qualified(node), size)
-        by_reference = "DIFlagTypePassByReference" in node.get("flags", "")
-        record = self.records[reference] = Record(name, size, [], by_reference)
-        for member in map(self.module.node, self.module.items(node.get("elements"))):
-            if member.get("tag") not in ("DW_TAG_member", "DW_TAG_inheritance") or "Static" in member.get("flags", ""):
-                continue
-            offset, type = int(member.get("offset", 0)) // 8, self.type(member.get("baseType"))
-            if "DIFlagBitField" in member.get("flags", ""):
-                type = Opaque("bit field")
-            elif member["tag"] == "DW_TAG_member" and "size" not in member and isinstance(type, Number | Record):
-                type = Opaque("flexible array")
-            if "name" not in member and isinstance(type, Record):
-                record.members += [inner._replace(offset=offset + inner.offset) for inner in type.members]
-            else:
-                record.members.append(Member(member.get("name", f"field{offset}"), offset, type))
-        return record
+def _is_local(node: Node) -> bool:
+    """Whether it belongs to a lambda, or to a class that is declared inside a function."""
+    scope = node["scope"]
+    unnamed = scope.kind == "DICompositeType" and not scope.name
+    return bool(scope) and (unnamed or scope.kind in ("DISubprogram", "DILexicalBlock") or _is_local(scope))
+
+
+def _constructs(function: Node) -> bool:
+    scope = function["scope"]
+    named_alike = scope.kind == "DICompositeType" and function.name.partition("<")[0] == scope.name.partition("<")[0]
+    return named_alike and not _is_rust(function)
+
+
+def _destroyed(function: Node) -> Node | None:
+    if function.name.startswith("drop_in_place<") and function.arguments:
+        return function.arguments[0]["type"]
+    return function["scope"] if function.name.startswith("~") else None
+
+
+def _eigen_storage(module: ModuleText) -> Storage | None:
+    """Eigen aligns blocks by hand where `malloc` does too little.
+
+    Since 3.4.1 it does so in a way that we do not know.
+    """
+    allocators = [name for name in module.entities if re.match(r"_ZN5Eigen8internal1[24]aligned_(free|malloc)E", name)]
+    if not allocators:  # they are not needed, or were inlined
+        return None if any('name: "handmade_aligned_' in line for line in module.tables.values()) else Storage.HEAP
+    by_hand = [entity for name, entity in module.reachable(allocators).items() if "handmade_aligned_" in name]
+    if not by_hand:
+        return Storage.HEAP
+    return None if any(re.search("(load|store) i8", entity.text) for entity in by_hand) else Storage.PREFIXED

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from ..llvm import binding
 from ..llvm.text import NAME, Entity, ModuleText, rename
+from .collect import ALLOCATOR
 from .protect import protect
 from .thread_locals import replace_thread_locals
 
@@ -148,6 +149,8 @@ class Library:
             reached = self.module.reachable([*reached, *self.address_taken])
         shared = set(self.shared)
         entities = [self._import(entity) if name in shared else self._copy(entity) for name, entity in reached.items()]
+        if ALLOCATOR in entry.references and ALLOCATOR not in reached:
+            entities.append(Entity(ALLOCATOR, f"declare noalias ptr @{ALLOCATOR}(i64)"))
         return ModuleText(self.module.text([*entities, entry]))
 
     def _copy(self, entity: Entity) -> Entity:

@@ -1,15 +1,13 @@
 """Readies the blocks of a call: finds those that overlap, gives them shadows, and fills in their pointers."""
 
-import struct
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from ..emit.support import HEAP_HEADER
 from ..errors import SignatureError
 from ..graphs import strongly_connected
-from .values import PRIMAL, Array, Block, address
-
-_POINTER = struct.Struct("P")
+from .values import PRIMAL, WORD, Array, Block, address
 
 
 def require_writable(blocks: Sequence[Block], written: Collection[str]) -> None:
@@ -48,9 +46,12 @@ def overlapping_areas(groups: list[list[Block]]) -> tuple[tuple[str, ...], ...]:
 
 
 def allocate_together(group: list[Block], plane: int) -> None:
-    """Gives the blocks new memory in one plane, in which they overlap as their primals do."""
+    """Gives the blocks new memory in one plane, in which they overlap as their primals do.
+
+    A blank header comes first, so that the code leaves it alone when it frees the primal.
+    """
     primals = [block.planes[PRIMAL] for block in group]
-    offsets = [address(data) - address(primals[0]) // 16 * 16 for data in primals]
+    offsets = [HEAP_HEADER + address(data) - address(primals[0]) // 16 * 16 for data in primals]
     memory = np.zeros(max(offset + data.nbytes for offset, data in zip(offsets, primals)), np.uint8)
     for block, offset, data in zip(group, offsets, primals):
         block.planes[plane] = np.ndarray(data.shape, data.dtype, memory, offset)
@@ -60,6 +61,7 @@ def allocate_together(group: list[Block], plane: int) -> None:
 
 def make_private(blocks: Sequence[Block], written: Collection[str]) -> None:
     """Replaces the caller's arrays by copies, which overlap only where that matters."""
+    blocks = [block for block in blocks if not block.native]
     groups = overlapping(blocks, written)
     alone = [[block] for block in blocks if not block.owned and not any(block in group for group in groups)]
     for group in groups + alone:
@@ -70,7 +72,9 @@ def make_private(blocks: Sequence[Block], written: Collection[str]) -> None:
 
 def add_plane(blocks: Sequence[Block], plane: int, areas: Collection[str], groups: list[list[Block]]) -> None:
     for block in blocks:
-        if block.area in areas:
+        if block.area in areas and block.freeable:
+            allocate_together([block], plane)
+        elif block.area in areas:
             block.planes[plane] = np.zeros(block.planes[PRIMAL].shape, block.planes[PRIMAL].dtype)
     for group in groups:
         allocate_together(group, plane)
@@ -84,7 +88,7 @@ def known_ranges(blocks: Sequence[Block], keyed: Collection[str]) -> Array:
 
 def fill_pointers(blocks: Sequence[Block], plane: int) -> None:
     for block in blocks:
-        if block.links and (data := block.planes[plane]) is not None:
-            for offset, target in block.links:
+        if block.links and (data := block.planes[plane]) is not None and (plane != PRIMAL or not block.native):
+            for offset, target, within in block.links:
                 if (pointee := target.planes[plane]) is not None:
-                    _POINTER.pack_into(data, offset, address(pointee))
+                    WORD.pack_into(data, offset, address(pointee) + within)

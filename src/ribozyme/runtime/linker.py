@@ -44,7 +44,7 @@ def _load(code: Code, imports: Mapping[str, int]) -> dict[str, int]:
 
 @cache
 def _runner() -> dict[str, int]:
-    exports = [runner.RUN, *map(runner.stand_in, runner.STAND_INS)]
+    exports = [runner.RUN, runner.FINISH, *map(runner.stand_in, runner.STAND_INS)]
     host.process().pthread_key_create(ctypes.byref(_thread_key), None)
     code = cached("runner", lambda: generate(runner.runner(), exports))
     return _load(code, {runner.THREAD_KEY: ctypes.addressof(_thread_key)})
@@ -55,6 +55,11 @@ def run() -> Callable[[int, int, int], int]:
     """Calls a function with an argument, in a context and without the GIL, and returns its `Failure` or 0."""
     with compiling():
         return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 3)(_runner()[runner.RUN])
+
+
+def finish() -> int:
+    """The function that frees the shadows which a call has left on the heap."""
+    return _runner()[runner.FINISH]
 
 
 def open_shared(library: Path | bytes, public: bool) -> ctypes.CDLL:

@@ -6,111 +6,139 @@ import ctypes
 import dataclasses
 import inspect
 import struct
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Mapping
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..driver.request import FRAME, Areas, member_path
+from ..driver.request import PREFIX, Areas, member_path
 from ..errors import SignatureError
-from ..frontend.signature import FixedArray, Number, Opaque, Pointer, Record, SourceType
-from ..prepare.entry import RESULT, Frame
-from .values import PRIMAL, Address, Block, Items, Numbers, Struct, View, as_array
+from ..frontend.signature import (
+    CODE,
+    VOID,
+    VTABLE,
+    Container,
+    Count,
+    FixedArray,
+    Number,
+    Opaque,
+    Pointer,
+    Record,
+    SourceType,
+    Storage,
+    contents,
+)
+from .layouts import dtype_of, flatten, zeros
+from .native import Extent, Walk, memory_at
+from .objects import Native, Object
+from .updates import is_mutable
+from .values import (
+    PRIMAL,
+    WORD,
+    Address,
+    Array,
+    Block,
+    Inert,
+    Items,
+    Numbers,
+    Struct,
+    View,
+    address,
+    as_array,
+    as_tuple,
+    word,
+)
 
-_WORD = np.dtype(np.uintp)
 BLANK: Any = object()  # in place of a value, for memory that the call will fill
+ANYWHERE = -1  # in place of the address in a pointer that we cannot see
+
+
+class Placed(NamedTuple):
+    """A copy of a Python value."""
+
+    type: SourceType
+    block: Block
+    offset: int
+    view: View
+    original: Any = None
 
 
 class Packing:
-    """The memory of one call."""
+    """Objects are `walked` if their members are wanted. A `private` call gets copies of them, where it can."""
 
-    def __init__(self, frame: Frame, areas: Areas, values: Sequence[Any]) -> None:
-        self.areas, self.blocks = areas, list[Block]()
+    def __init__(self, areas: Areas, walked: bool = False, private: bool = False) -> None:
+        self.areas, self.walked, self.private = areas, walked, private
+        self.blocks: list[Block] = []
         self.foreign: set[str] = set()
-        self.structs: list[tuple[Any, Block, Struct]] = []  # the Python objects that writes must be copied back to
-        self.views: dict[str, View] = {}
-        block = self._block(FRAME, frame.layout.size)
-        try:
-            for (name, offset, type), value in zip(frame.layout.members, [*values, BLANK]):
-                if name in frame.indirect and isinstance(type, Pointer):
-                    block.links.append((offset, copy := self._block(name, type.target.size)))
-                    self.views[name] = self._place(type.target, value, copy, 0, name)
-                else:
-                    self.views[name] = self._place(type, value, block, offset, name)
-        except RecursionError:
-            raise SignatureError("an argument points back to itself, or is nested too deeply") from None
+        self.strays: list[int] = []  # the addresses in objects that lead to memory of unknown extent
+        self.objects: list[tuple[str, Object]] = []  # those that are passed by address, each with its area
+        self.owners: list[Placed] = []  # the outermost containers that own a block
+        self.copies: list[Placed] = []  # what the code may change, and the caller must see changed
 
-    def select(self, path: str) -> View:
-        first, *names = path.split(".")
-        view = self.views[first]
-        for name in names:
-            view = view.member(name)
-        return view
-
-    def result(self) -> Any:
-        return self.views[RESULT].read(PRIMAL) if RESULT in self.views else None
-
-    def _block(self, area: str, size: int, obstacle: str | None = None) -> Block:
-        self.blocks.append(Block(area, np.zeros(size, np.uint8), True, obstacle))
+    def block(self, area: str, size: int) -> Block:
+        self.blocks.append(Block(area, zeros(size), True))
         return self.blocks[-1]
 
-    def _place(self, type: SourceType, value: Any, block: Block, offset: int, path: str) -> View:
+    def place(self, type: SourceType, value: Any, block: Block, offset: int, path: str) -> View:
         if isinstance(type, Pointer):
             return self._pointer(type, value, block, offset, path)
         if isinstance(type, Number) and (value is BLANK or _put_number(type.dtype, value, block, offset)):
             return Numbers(block, offset, type.dtype, None)
+        if value is BLANK and (type.size or not isinstance(type, Opaque)):
+            return Walk().view(type, block, offset, path)
         if isinstance(type, Record):
             return self._record(type, value, block, offset, path)
+        if isinstance(type, Container):
+            return self._container(type, value, block, offset, path)
         if isinstance(type, Opaque):
-            raise SignatureError(
-                f"`{path}` is a `{type.name}`, which cannot be passed to or from Python", "Wrap the function"
-            )
-        element, shape = _flatten(type)
+            return Inert() if type == VOID else refuse(type, path)
+        element, shape = flatten(type)
         if isinstance(element, Number):
-            view = Numbers(block, offset, element.dtype, shape or None)
-            if value is not BLANK:
-                if (given := as_array(value, element.dtype, f"`{path}`")).shape != shape:
-                    raise SignatureError(f"`{path}` is a `{type.name}`, but was given an array of shape {given.shape}")
-                view.view(PRIMAL)[...] = given
+            if (given := as_array(value, element.dtype, f"`{path}`")).shape != shape:
+                raise SignatureError(f"`{path}` is a `{type.name}`, but was given an array of shape {given.shape}")
+            (view := Numbers(block, offset, element.dtype, shape or None)).view(PRIMAL)[...] = given
             return view
         assert isinstance(type, FixedArray)
-        items = [BLANK] * type.count if value is BLANK else value
-        if not _is_list(items) or len(items) != type.count:
+        if not _is_list(value) or len(value) != type.count:
             raise SignatureError(f"`{path}` must have {type.count} items")
-        return Items(
-            [self._place(type.element, v, block, offset + i * type.element.size, path) for i, v in enumerate(items)]
-        )
+        return self._each(type.element, value, block, offset, path)
 
-    def _record(self, type: Record, value: Any, block: Block, offset: int, path: str) -> Struct:
-        names = [member.name for member in type.members if not isinstance(member.type, Opaque) or value is not BLANK]
-        given, make = (dict.fromkeys(names, BLANK), dict) if value is BLANK else _members(value, type, path)
+    def _each(self, element: SourceType, items: Any, block: Block, offset: int, path: str) -> Items:
+        views = [self.place(element, item, block, offset + i * element.size, path) for i, item in enumerate(items)]
+        return Items(views, _restack(items) if isinstance(items, np.ndarray) else list)
+
+    def _record(self, type: Record, value: Any, block: Block, offset: int, path: str) -> View:
+        if isinstance(value, Object):
+            return self._copy_of(type, value.__native__, block, offset, path)
+        if any(member.type == VTABLE for member in type.members):
+            raise SignatureError(f"`{path}` is a `{type.name}`, but was given {value!r}", "Construct one")
+        names, (given, make) = [member.name for member in type.members], _members(value, type, path)
         if set(given) != set(names):
             faults = [f"lacks `{n}`" for n in names if n not in given] + [
                 f"has no use for `{n}`" for n in given if n not in names
             ]
             raise SignatureError(f"`{path}` {' and '.join(faults)}", f"A `{type.name}` has {', '.join(names)}")
-        members = [member for member in type.members if member.name in given]
         return Struct(
-            {n: self._place(t, given[n], block, offset + at, member_path(path, n)) for n, at, t in members}, make
+            {n: self.place(t, given[n], block, offset + at, member_path(path, n)) for n, at, t in type.members}, make
         )
 
     def _pointer(self, type: Pointer, value: Any, block: Block, offset: int, path: str) -> View:
         area, target = self.areas.behind[block.area, path], type.target
         if value is BLANK or (value is None and not type.reference) or isinstance(value, ctypes.c_void_p):
-            word = Numbers(block, offset, _WORD, None)
             if isinstance(value, ctypes.c_void_p) and value.value:
-                word.view(PRIMAL)[...] = value.value
+                WORD.pack_into(block.planes[PRIMAL], offset, value.value)
                 self.foreign.add(area)
-            return Address(word)
-        element, shape = _flatten(target)
+            return Address(block, offset)
+        if isinstance(value, Object) and not (self.private and is_self_contained(value.__native__.type)):
+            return self._object(type, value, block, offset, area)
+        element, shape = (target, ()) if isinstance(target, Container) else flatten(target)
         first = len(self.blocks)
         if isinstance(value, str | bytes) and element.size == 1:
-            text = np.frombuffer((value.encode() if isinstance(value, str) else value) + b"\0", np.uint8)
-            view: View = self._array(area, text, True, "is a string")
+            view: View = self._array(area, _encoded(value, b"\0"), True, "is a string")
         elif isinstance(element, Number):
             view = self._numbers(type, element.dtype, shape, value, area)
-        elif isinstance(value, np.ndarray) and value.dtype == _dtype(element) and value.flags.c_contiguous:
+        elif isinstance(element, Record) and _fits(value, dtype_of(element)):
             view = self._array(area, value)
         elif target.name == "void" and isinstance(value, np.ndarray) and not value.dtype.hasobject:
             view = self._array(area, np.ascontiguousarray(value), not value.flags.c_contiguous, "is not contiguous")
@@ -120,7 +148,7 @@ class Packing:
             )
         else:
             view = self._items(type, value, area)
-        block.links.append((offset, self.blocks[first]))
+        block.links.append((offset, self.blocks[first], 0))
         return view
 
     def _array(self, area: str, array: Any, copied: bool = False, reason: str = "") -> Numbers:
@@ -135,10 +163,7 @@ class Packing:
         if value.__class__ is np.ndarray and value.dtype == dtype and value.flags.c_contiguous and value.flags.aligned:
             view = self._array(area, value)
         else:
-            reason = f"is a {value.__class__.__name__}"
-            if isinstance(value, np.ndarray):
-                reason = "is not contiguous" if value.dtype == dtype else f"is an array of {value.dtype}"
-            view = self._array(area, as_array(value, dtype, f"`{area}`"), True, reason)
+            view = self._array(area, as_array(value, dtype, f"`{area}`"), True, _reason(value, dtype))
             if not view.shape and not type.reference and not isinstance(value, np.ndarray):
                 raise SignatureError(
                     f"`{area}` is a `{type.name}`, but was given the single number {value!r}", "Pass an array"
@@ -152,71 +177,275 @@ class Packing:
         return view
 
     def _items(self, type: Pointer, value: Any, area: str) -> View:
-        """What a pointer to structs or to other pointers points to."""
-        target, many = type.target, _is_list(value)
-        items = list(value) if many else [value]
-        if not many and not isinstance(target, Record):
+        """What a pointer to structs, to a container or to other pointers points to."""
+        target = type.target
+        single = isinstance(target, Container) or (isinstance(target, Record) and (type.reference or target.positional))
+        items = list(value) if (many := _is_list(value) and not single) else [value]
+        if not many and not isinstance(target, Record | Container):
             raise SignatureError(
                 f"`{area}` is a `{type.name}`, but was given {value!r}", "Pass a list of arrays, or a matrix"
             )
-        block = self._block(area, len(items) * target.size)
-        views = [self._place(target, item, block, index * target.size, area) for index, item in enumerate(items)]
-        for item, view in zip(items, views):
-            if isinstance(view, Struct) and _is_mutable(item):
-                self.structs.append((item, block, view))
-            else:
+        block = self.block(area, len(items) * target.size)
+        views = self._each(target, value if many else items, block, 0, area)
+        for index, (item, view) in enumerate(zip(items, views.items)):
+            if (isinstance(target, Record) and is_mutable(item)) or (single and not type.constant):
+                self.copies.append(Placed(target, block, index * target.size, view, item))
+            elif not isinstance(target, Container):
                 block.obstacle = f"is a {(item if isinstance(view, Struct) else value).__class__.__name__}"
-        if not many:
-            return views[0]
-        return Items(views, _restack(value) if isinstance(value, np.ndarray) else list)
+        return views if many else views.items[0]
 
-    def copy_back(self, written: frozenset[str] | None) -> None:
-        for item, block, view in self.structs:
-            if written is None or block.area in written:
-                _update(item, view, block)
+    def _container(self, type: Container, value: Any, block: Block, offset: int, path: str) -> View:
+        element = type.element
+        data: Array | None
+        if type.text and not isinstance(value, str | bytes):
+            raise SignatureError(f"`{path}` is a `{type.name}`, but was given {value!r}", "Pass a string")
+        if isinstance(value, str | bytes) and element.size == 1:
+            data, view = _encoded(value), Inert(value)
+        elif (data := _numeric(type, value, path)) is None and type.shape and not _is_list(value):
+            raise SignatureError(f"`{path}` is a `{type.name}`, but was given {value!r}", "Pass an array or a list")
+        row = dtype.shape if (dtype := dtype_of(element)) is not None and data is not None else ()
+        axes = data.shape[: data.ndim - len(row)] if data is not None else (len(value),) if type.shape else ()
+        shape = _shape(type, axes, path)
+
+        if type.storage is Storage.INLINE:
+            self._describe(type, block, offset, Extent(0, shape, 0))
+            held, start, area = block, offset + type.data, path
+        else:
+            held, start = self._storage(type, value, data, shape, block, offset, path)
+            area = held.area
+        if data is None:
+            items = self._each(element, value if type.shape else [value], held, start, area)
+            found: View = items if type.shape else items.items[0]
+        else:
+            found = Numbers(held, start, data.dtype, data.shape, type.transposed)
+            if held.planes[PRIMAL] is not data:
+                found.view(PRIMAL)[...] = data
+        if type.storage is Storage.BORROWED and not type.constant and held.owned and not held.obstacle:
+            self.copies.append(Placed(FixedArray(element, prod(shape)), held, 0, found, value))
+        return view if type.text else found
+
+    def _storage(
+        self,
+        type: Container,
+        value: Any,
+        data: Array | None,
+        shape: tuple[int, ...],
+        block: Block,
+        offset: int,
+        path: str,
+    ) -> tuple[Block, int]:
+        """The block that a container points to, and where in it the elements start."""
+        area, count = self.areas.behind[block.area, path], prod(shape)
+        owns = type.owns and area not in self.areas.constant
+        capacity, start = max(count, type.short_text), PREFIX * (owns and type.storage is Storage.PREFIXED)
+        # The library may count on the alignment that its own allocator gives.
+        needed, wide = 16 if type.owns and type.capacity is None else 1, type.storage is Storage.PREFIXED
+        wide |= type.element.size % 32 == 0 and isinstance(type.element, Container)
+        if data is not None and not (owns or wide or type.short_text) and address(data) % needed == 0:
+            in_place = isinstance(value, np.ndarray) and (not count or np.may_share_memory(data, value))
+            rearranged = isinstance(value, np.ndarray) and (
+                (value.dtype == data.dtype and len(shape) > 1) or data.dtype.names
+            )
+            reason = "" if in_place or rearranged else _reason(value, data.dtype)
+            held = self._array(area, data, not in_place, reason).block
+        else:
+            size = start + capacity * type.element.size + bool(type.short_text)
+            held = self.block(area, size + -size % 32 * wide)
+        if owns:
+            self._own(type, block, offset)
+        if owns and not capacity:
+            WORD.pack_into(block.planes[PRIMAL], offset + type.data, type.empty)
+        else:
+            self._describe(type, block, offset, Extent(start, shape, capacity), held, owns)
+        if not capacity:
+            self._describe(type, block, offset, Extent(start, shape, capacity))
+        return held, start
+
+    def _describe(
+        self, type: Container, block: Block, offset: int, extent: Extent, held: Block | None = None, owns: bool = False
+    ) -> None:
+        """Fills a container in. The elements are at `extent.start` in the block `held`."""
+        numbers = [(count, n) for count, n in zip((*type.shape, type.capacity), (*extent.shape, extent.capacity))]
+        numbers += [(Count(at), prod(extent.shape[axis + 1 :])) for at, axis in type.strides]
+        for count, number in numbers:
+            if isinstance(count, Count) and not count.is_end:
+                WORD.pack_into(block.planes[PRIMAL], offset + count.offset, number)
+            elif isinstance(count, Count) and held:
+                block.links.append((offset + count.offset, held, extent.start + number * type.element.size))
+        if held:
+            held.freeable = owns
+            block.links.append((offset + type.data, held, extent.start))
+            held.links += [(extent.start - WORD.size, held, 0)] * bool(extent.start)
+
+    def _own(self, type: Container, block: Block, offset: int) -> None:
+        if not block.freeable:
+            self.owners.append(Placed(type, block, offset, Inert()))
+
+    def _object(self, type: Pointer, value: Object, block: Block, offset: int, area: str) -> View:
+        native = value.__native__
+        bases = [at for at, ancestor in native.type.ancestors() if ancestor is type.target] + [0] * (
+            type.target == VOID
+        )
+        if not bases:
+            raise _wrong_class(area, type.target, native)
+        if native.type is not type.target:  # only a parameter itself is described by the class of its argument
+            WORD.pack_into(block.planes[PRIMAL], offset, address(native.memory) + bases[0])
+            self.foreign.add(area)
+            self.strays.append(ANYWHERE)
+            self.objects.append(("", value))
+            return Address(block, offset)
+        self.objects.append((area, value))
+        self.blocks.append(held := Block(area, native.memory, False))
+        held.native = True
+        block.links.append((offset, held, 0))
+        return _Members(self, in_place=True).view(native.type, held, 0, area) if self.walked else Inert()
+
+    def _copy_of(self, type: Record, native: Native, block: Block, offset: int, path: str) -> View:
+        if native.type is not type:
+            raise _wrong_class(path, type, native)
+        parts = contents(type)
+        manages = any(isinstance(part, Record) and part.destructor for part in parts)
+        if any(_hides_pointers(part) or (manages and isinstance(part, Pointer)) for part in parts):
+            raise SignatureError(
+                f"`{path}` needs a copy of a `{type.name}`, which has pointers that Python cannot follow",
+                "Pass it by reference",
+            )
+        block.planes[PRIMAL][offset : offset + type.size] = native.memory
+        return _Members(self, in_place=False).view(type, block, offset, path)
+
+
+class _Members(Walk):
+    """Makes blocks of what an object owns, which are that very memory or else copies of it."""
+
+    def __init__(self, packing: Packing, in_place: bool) -> None:
+        self.packing, self.blocks, self.in_place = packing, packing.blocks, in_place
+
+    def stray(self, type: Pointer | Opaque, block: Block, offset: int, path: str) -> View:
+        if isinstance(type, Pointer) and (found := word(block.planes[PRIMAL], offset)):
+            self._note(type.target, found, block, path)
+        elif _hides_pointers(type):
+            self.packing.strays.append(ANYWHERE)
+        return super().stray(type, block, offset, path)
+
+    def _note(self, target: SourceType, start: int, block: Block, path: str) -> None:
+        if target != CODE:
+            self.packing.strays.append(ANYWHERE if dtype_of(target) is None else start)
+        if not self.in_place:
+            self.packing.foreign.add(self.packing.areas.behind[block.area, path])
+
+    def container(self, type: Container, extent: Extent, block: Block, offset: int, path: str) -> View:
+        packing = self.packing
+        if type.text:
+            text = super().container(type, extent, block, offset, path)
+            return text if self.in_place else packing.place(type, text.read(PRIMAL), block, offset, path)
+        if not type.owns:
+            self._note(type.element, extent.start, block, path)
+            return Inert()
+        base = extent.block(type) or extent.start
+        memory = memory_at(base, extent.start - base + extent.capacity * type.element.size)
+        area = packing.areas.behind[block.area, path]
+        self.blocks.append(held := Block(area, memory if self.in_place else memory.copy(), not self.in_place))
+        held.native, start = self.in_place, extent.start - base
+        if not self.in_place:
+            packing._own(type, block, offset)
+            if start:  # the copy is aligned afresh
+                held.planes[PRIMAL], start = np.concatenate([np.zeros(PREFIX, np.uint8), memory[start:]]), PREFIX
+        if extent.block(type) and memory.size:
+            packing._describe(type, block, offset, extent._replace(start=start), held, owns=True)
+        elif not self.in_place:
+            for at in (type.data, *(count.offset for count in type.counts if count.is_end)):
+                WORD.pack_into(block.planes[PRIMAL], offset + at, type.empty)
+        elif extent.block(type):  # a block of no bytes is freed like any other
+            packing._describe(type, block, offset, extent._replace(start=start), held, owns=True)
+        return self.elements(type.element, extent.shape, type.transposed, held, start, area)
+
+
+def refuse(type: SourceType, path: str) -> View:
+    raise SignatureError(f"`{path}` is a `{type.name}`, which cannot be passed to or from Python", "Wrap the function")
+
+
+def _wrong_class(path: str, wanted: SourceType, given: Native) -> SignatureError:
+    whose = " of another library" * (wanted.name == given.type.name)
+    return SignatureError(f"`{path}` is a `{wanted.name}`, but was given a `{given.type.name}`{whose}")
+
+
+def _hides_pointers(type: SourceType) -> bool:
+    return isinstance(type, Opaque) and type.has_pointers and type != VTABLE
+
+
+def is_self_contained(type: Record) -> bool:
+    return not any(
+        isinstance(part, Pointer)
+        or _hides_pointers(part)
+        or (isinstance(part, Container) and part.storage is Storage.BORROWED)
+        for part in contents(type)
+    )
+
+
+def _encoded(text: str | bytes, end: bytes = b"") -> Array:
+    return np.frombuffer((text.encode(errors="surrogateescape") if isinstance(text, str) else text) + end, np.uint8)
+
+
+def _fits(value: Any, dtype: np.dtype[Any] | None) -> bool:
+    fits = isinstance(value, np.ndarray) and dtype is not None and value.dtype == dtype
+    return fits and value.flags.c_contiguous and value.flags.aligned and not np.ma.is_masked(value)
+
+
+def _reason(value: Any, dtype: np.dtype[Any]) -> str:
+    """Why a value had to be copied."""
+    if not isinstance(value, np.ndarray):
+        return f"is a {value.__class__.__name__}"
+    return "is not contiguous" if value.dtype == dtype else f"is an array of {value.dtype}"
+
+
+def _numeric(type: Container, value: Any, path: str) -> Array | None:
+    """The elements as one array in the order of memory, if they are only numbers and were not given one by one."""
+    if not type.shape or (dtype := dtype_of(type.element)) is None:
+        return None
+    if dtype.base.names and not (isinstance(value, np.ndarray) and value.dtype.names):
+        return None
+    array = np.asarray(value) if _fits(value, dtype.base) or _fits(getattr(value, "T", None), dtype.base) else None
+    array = _converted(value, dtype.base, path) if array is None else array
+    array = array.reshape(0, *dtype.shape) if dtype.shape and not array.size else array
+    axes = array.ndim - len(dtype.shape)
+    if axes < 1 or array.shape[axes:] != dtype.shape or (type.transposed and axes != 2):
+        raise SignatureError(f"`{path}` is a `{type.name}`, but was given an array of shape {array.shape}")
+    return np.ascontiguousarray(array.swapaxes(0, 1) if type.transposed else array)
+
+
+def _converted(value: Any, dtype: np.dtype[Any], path: str) -> Array:
+    if not dtype.names:
+        return as_array(value, dtype, f"`{path}`")
+    if set(value.dtype.names or ()) != set(dtype.names):
+        raise SignatureError(f"`{path}` must have exactly the fields {', '.join(dtype.names)}")
+    array = np.zeros(value.shape, dtype)
+    for name in dtype.names:
+        if (field := _converted(value[name], dtype[name].base, f"{path}.{name}")).shape != array[name].shape:
+            raise SignatureError(f"`{path}.{name}` has shape {field.shape}, where {array[name].shape} is needed")
+        array[name] = field
+    return array
+
+
+def _shape(type: Container, given: tuple[int, ...], path: str) -> tuple[int, ...]:
+    """A slice takes an array of any shape, as a pointer does. A vector takes a row or a column of a matrix."""
+    flat = len(type.shape) == 1 and (type.storage is Storage.BORROWED or prod(given) in given)
+    shape = (prod(given),) if flat else given
+    fits = len(shape) == len(type.shape) and all(isinstance(n, Count) or n == m for n, m in zip(type.shape, shape))
+    if not fits or (type.storage is Storage.INLINE and prod(shape) > type.room):
+        shown = given[::-1] if type.transposed else given
+        raise SignatureError(f"`{path}` is a `{type.name}`, but was given an array of shape {shown}")
+    return shape
 
 
 def _put_number(dtype: np.dtype[Any], value: Any, block: Block, offset: int) -> bool:
     """The quick way to store one of Python's own numbers. What it cannot do is left to NumPy, which explains."""
-    if value.__class__ not in (int, float) or dtype.char in "g?":
+    if value.__class__ not in (int, float) or dtype.char in "g?FDG":
         return False
     try:
         struct.pack_into(dtype.char, block.planes[PRIMAL], offset, value)
     except (struct.error, OverflowError):
         return False
     return True
-
-
-def _update(item: Any, view: Struct, block: Block) -> None:
-    """Stores in a dict or a dataclass whatever the call changed in the struct that was made from it."""
-    for name, member in view.members.items():
-        old = item[name] if isinstance(item, Mapping) else getattr(item, name)
-        if isinstance(member, Struct) and _is_mutable(old) and _lies_in(member, block):
-            _update(old, member, block)
-        elif _lies_in(member, block) and not _same(member, old):
-            new = member.read(PRIMAL)
-            if isinstance(old, np.ndarray) and old.flags.writeable and old.dtype == getattr(new, "dtype", None):
-                old[...] = new
-            elif isinstance(item, dict):
-                item[name] = new
-            else:
-                setattr(item, name, new)
-
-
-def _lies_in(view: View, block: Block) -> bool:
-    if isinstance(view, Numbers | Address):
-        return (view.word if isinstance(view, Address) else view).block is block
-    return any(_lies_in(inner, block) for inner in (view.items if isinstance(view, Items) else view.members.values()))
-
-
-def _same(view: View, old: Any) -> bool:
-    if isinstance(view, Address):
-        return getattr(view.read(PRIMAL), "value", None) == getattr(old, "value", None)
-    return isinstance(view, Numbers) and view.view(PRIMAL).tobytes() == np.asarray(old, view.dtype).tobytes()
-
-
-def _is_mutable(item: Any) -> bool:
-    return isinstance(item, dict) or (dataclasses.is_dataclass(item) and not item.__dataclass_params__.frozen)  # type: ignore[union-attr]
 
 
 def _is_list(value: Any) -> bool:
@@ -235,6 +464,8 @@ def _members(value: Any, type: Record, path: str) -> tuple[Mapping[str, Any], Ca
     """A struct's members by name, and how to make another value of its kind."""
     if isinstance(value, Mapping):
         return value, dict
+    if (type.positional or not type.members) and (value is None or isinstance(value, tuple) or _is_list(value)):
+        return {str(index): item for index, item in enumerate(() if value is None else value)}, as_tuple
     if dataclasses.is_dataclass(value) and not inspect.isclass(value):
 
         def make(**members: Any) -> Any:  # a gradient need not pass the class's own checks
@@ -253,29 +484,5 @@ def _members(value: Any, type: Record, path: str) -> tuple[Mapping[str, Any], Ca
         )[()]
     raise SignatureError(
         f"`{path}` is a `{type.name}`, but was given {value!r}",
-        "Pass a dict, dataclass, named tuple or structured array",
+        "Pass a tuple" if type.positional else "Pass a dict, dataclass, named tuple or structured array",
     )
-
-
-def _flatten(type: SourceType) -> tuple[SourceType, tuple[int, ...]]:
-    if not isinstance(type, FixedArray):
-        return type, ()
-    element, shape = _flatten(type.element)
-    return element, (type.count, *shape)
-
-
-@cache
-def _dtype(type: SourceType) -> np.dtype[Any] | str:
-    """NumPy's name for a type that holds only numbers. For any other, a name that no array of ours has."""
-    element, shape = _flatten(type)
-    if isinstance(element, Number):
-        return np.dtype((element.dtype, shape))
-    if not isinstance(element, Record) or any(isinstance(_dtype(member.type), str) for member in element.members):
-        return "V0"
-    layout: Any = {
-        "names": [member.name for member in element.members],
-        "offsets": [member.offset for member in element.members],
-        "formats": [_dtype(member.type) for member in element.members],
-        "itemsize": element.size,
-    }
-    return np.dtype((np.dtype(layout), shape))

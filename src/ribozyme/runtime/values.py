@@ -7,8 +7,9 @@ shadow, so the tree that laid an argument out also reads its gradient back in th
 from __future__ import annotations
 
 import ctypes
+import struct
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from ..errors import SignatureError
 
 Array = NDArray[Any]
 PRIMAL, SHADOW = range(2)
+WORD = struct.Struct("P")
+_ACCEPTED = {"f": ("fiub", "real numbers"), "c": ("cfiub", "numbers")}
 
 
 class Handle(ctypes.c_void_p):
@@ -25,13 +28,14 @@ class Handle(ctypes.c_void_p):
 
 
 class Block:
-    __slots__ = ("area", "links", "obstacle", "owned", "planes")
+    freeable = False  # the code may free it, and its shadow with it
+    native = False  # it is part of an object in the library's own memory, so it cannot be moved or copied
 
     def __init__(self, area: str, data: Array, owned: bool, obstacle: str | None = None) -> None:
         """`obstacle` says why the caller would not see what is written here, or must not."""
         self.area, self.owned, self.obstacle = area, owned, obstacle
         self.planes: list[Any] = [data, None]
-        self.links: list[tuple[int, Block]] = []  # the pointers in it, by offset
+        self.links: list[tuple[int, Block, int]] = []  # for each pointer in it: its offset, and where it points
 
 
 def address(array: Any) -> int:
@@ -39,6 +43,10 @@ def address(array: Any) -> int:
         return ctypes.addressof(ctypes.c_char.from_buffer(array))  # several times as fast as the line below
     except (TypeError, ValueError):
         return int(array.ctypes.data)
+
+
+def word(memory: Any, offset: int) -> int:
+    return WORD.unpack_from(memory, offset)[0]  # type: ignore[no-any-return]
 
 
 def has_nan(array: Array) -> bool:
@@ -53,22 +61,27 @@ class Numbers:
     offset: int
     dtype: np.dtype[Any]
     shape: tuple[int, ...] | None
-    names: tuple[str, ...] = ()  # the member of each element that is meant
+    transposed: bool = False  # the first two axes are swapped in Python
+    steps: tuple[Any, ...] = ()  # the subscripts that lead to the part which is meant
 
     def view(self, plane: int) -> Array:
+        """With its axes in the order of memory."""
         if (data := self.block.planes[plane]) is None:  # no derivative can reach it
             array = np.zeros(self.shape or (), self.dtype)
         elif data.dtype is self.dtype and data.shape == self.shape:
             array = data
         else:
             array = np.ndarray(self.shape or (), self.dtype, data, self.offset)
-        for name in self.names:
-            array = array[name]
+        for step in self.steps:
+            array = array[step]
         return array
 
     def read(self, plane: int, copy: bool = True) -> Any:
         array = self.view(plane)
-        return array.item() if self.shape is None else array.copy() if copy else array
+        if self.shape is None or (self.steps and not array.ndim and not array.dtype.names):
+            return array.item()
+        array = array.copy() if copy else array
+        return array.swapaxes(0, 1) if self.transposed else array
 
     def add(self, plane: int, value: Any, label: str) -> None:
         view = self.view(plane)
@@ -76,7 +89,8 @@ class Numbers:
             for name in view.dtype.names:
                 if (member := self.member(name)).floats(plane):
                     member.add(plane, _member(value, name, label), f"{label}.{name}")
-        elif view.dtype.kind == "f":
+        elif view.dtype.kind in "fc":
+            view = view.swapaxes(0, 1) if self.transposed else view
             given = as_array(value, view.dtype, label)
             if given.shape != view.shape and not given.size == view.size == 1:
                 raise SignatureError(f"{label} has shape {given.shape}, where {view.shape} is needed")
@@ -86,10 +100,16 @@ class Numbers:
         view = self.view(plane)
         if view.dtype.names:
             return [array for name in view.dtype.names for array in self.member(name).floats(plane)]
+        if view.dtype.kind == "c":
+            return [view[..., None].view(view.real.dtype)]
         return [view] if view.dtype.kind == "f" else []
 
     def member(self, name: str) -> Numbers:
-        return Numbers(self.block, self.offset, self.dtype, self.shape, (*self.names, name))
+        return replace(self, steps=(*self.steps, name))
+
+    def item(self, index: int) -> Numbers:
+        _require_index(index, (*self.view(PRIMAL).shape, 0)[self.transposed])
+        return replace(self, transposed=False, steps=(*self.steps, (slice(None),) * self.transposed + (index, ...)))
 
 
 @dataclass(slots=True)
@@ -110,6 +130,13 @@ class Struct:
 
     def member(self, name: str) -> View:
         return self.members[name]
+
+    def item(self, index: int) -> View:
+        """Of a tuple, or else of an array that was given as its only struct."""
+        if str(index) in self.members:
+            return self.members[str(index)]
+        _require_index(index, 1)
+        return self
 
 
 @dataclass(slots=True)
@@ -132,15 +159,19 @@ class Items:
     def member(self, name: str) -> View:
         return Items([view.member(name) for view in self.items])
 
+    def item(self, index: int) -> View:
+        _require_index(index, len(self.items))
+        return self.items[index]
+
 
 @dataclass(slots=True)
-class Address:
-    """A pointer with nothing of ours behind it."""
+class Inert:
+    """A value that has no derivative."""
 
-    word: Numbers
+    value: Any = None
 
-    def read(self, plane: int, copy: bool = True) -> Handle | None:
-        return Handle(found) if plane == PRIMAL and (found := self.word.read(plane)) else None
+    def read(self, plane: int, copy: bool = True) -> Any:
+        return self.value if plane == PRIMAL else None
 
     def add(self, plane: int, value: Any, label: str) -> None:
         pass
@@ -151,12 +182,36 @@ class Address:
     def member(self, name: str) -> View:
         return self
 
+    def item(self, index: int) -> View:
+        return self
 
-View = Numbers | Struct | Items | Address
+
+class Address(Inert):
+    """A pointer with nothing of ours behind it."""
+
+    def __init__(self, block: Block, offset: int) -> None:
+        self.block, self.offset = block, offset
+
+    def read(self, plane: int, copy: bool = True) -> Handle | None:
+        return Handle(found) if plane == PRIMAL and (found := word(self.block.planes[PRIMAL], self.offset)) else None
+
+
+View = Numbers | Struct | Items | Inert
+
+
+def as_tuple(**members: Any) -> tuple[Any, ...]:
+    return tuple(members.values())
+
+
+def _require_index(index: int, length: int) -> None:
+    if index >= length:
+        raise SignatureError(f"the index {index} is out of range for a length of {length}")
 
 
 def _member(value: Any, name: str, label: str) -> Any:
     try:
+        if name.isdigit() and isinstance(value, tuple | list | np.ndarray):
+            return value[int(name)]
         return value[name] if isinstance(value, Mapping | np.ndarray | np.void) else getattr(value, name)
     except (KeyError, AttributeError, IndexError, ValueError):
         raise SignatureError(f"{label} has no member `{name}`") from None
@@ -170,10 +225,11 @@ def as_array(value: Any, dtype: np.dtype[Any], label: str) -> Array:
         raise SignatureError(f"{label} is ragged, or is not made of numbers") from None
     if np.ma.is_masked(value):
         raise SignatureError(f"{label} has masked entries", "Fill or drop them first")
-    if given.size and given.dtype.kind not in ("fiub" if dtype.kind == "f" else "iub"):
+    kinds, wanted = _ACCEPTED.get(dtype.kind, ("iub", "integers"))
+    if given.size and given.dtype.kind not in kinds:
         what = f"an array of {given.dtype}" if given.ndim else repr(value)
-        raise SignatureError(f"{label} must hold {'real numbers' if dtype.kind == 'f' else 'integers'}, but is {what}")
+        raise SignatureError(f"{label} must hold {wanted}, but is {what}")
     converted = given.astype(dtype, order="C")
-    if dtype.kind != "f" and not np.array_equal(converted, given):
+    if dtype.kind not in _ACCEPTED and not np.array_equal(converted, given):
         raise SignatureError(f"{label} does not fit in {dtype}")
     return converted

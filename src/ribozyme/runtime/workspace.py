@@ -58,6 +58,9 @@ class Workspace:
             workspace.release()
 
     def release(self) -> None:
+        """Until this, the shadows of what the last call allocated can be read."""
+        if self.context.heap:
+            self._run(linker.finish(), self._address, self._address)
         if len(_idle) < _MOST_IDLE:
             _idle.append(self)
 

@@ -1,0 +1,162 @@
+"""The memory of one call, from laying its arguments out to taking its result in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from ..driver.request import FRAME, Areas
+from ..errors import SignatureError
+from ..frontend.signature import Member, Opaque, Pointer, Record, SourceType, is_class, varies_in_size
+from ..prepare.entry import RESULT
+from . import blocks, native
+from .layouts import zeros
+from .objects import Classes, Native, adopt
+from .packing import ANYWHERE, BLANK, Packing, is_self_contained, refuse
+from .updates import updated
+from .values import PRIMAL, Array, Block, View, address, word
+
+STEP = re.compile(r"(?:^|\.)([^.[]+)|\[(\d+)\]")  # a member's name, or an index
+
+
+class Arguments(Packing):
+    def __init__(
+        self, areas: Areas, classes: Classes, values: Sequence[Any], walked: bool = False, private: bool = False
+    ) -> None:
+        super().__init__(areas, walked, private)
+        self.frame, self.classes = (frame := areas.frame), classes
+        self.views: dict[str, View] = {}
+        self.after: dict[str, View] = {}  # copies of what the call moved or made
+        self.made: Any = None  # the result, if it is an object
+        block = self.block(FRAME, frame.layout.size)
+        try:
+            for (name, offset, type), value in zip(frame.layout.members, [*values, BLANK]):
+                holder = block
+                if name in frame.indirect and isinstance(type, Pointer):
+                    block.links.append((offset, holder := self.block(name, type.target.size), 0))
+                    type, offset = type.target, 0
+                if value is not BLANK or frame.has_simple_result:
+                    self.views[name] = self.place(type, value, holder, offset, name)
+        except RecursionError:
+            raise SignatureError("an argument points back to itself, or is nested too deeply") from None
+        if isinstance(result := frame.signature.result, Opaque) and result.size and not _is_object(result):
+            refuse(result, RESULT)
+
+    @property
+    def live(self) -> tuple[str, ...]:
+        return tuple(sorted({area for area, _ in self.objects if area}))
+
+    @property
+    def exposed(self) -> bool:
+        """Whether a pointer that we cannot follow may lead to memory that we have described."""
+        extents = [
+            (address(block.planes[PRIMAL]), block.planes[PRIMAL].nbytes) for block in self.blocks if block.native
+        ]
+        return any(at == ANYWHERE or 0 <= at - start <= size for at in self.strays for start, size in extents)
+
+    def require_uniform(self, paths: Sequence[str]) -> None:
+        """An area is described in one way for all its blocks."""
+        for block in self.blocks:
+            root = block.area.replace("[]", "")
+            wanted = any(f"{root}.".startswith(f"{path}.") or path.startswith(f"{root}.") for path in paths)
+            if (wanted and block.area in self.foreign) or (block.area in self.live and not block.native):
+                raise SignatureError(f"`{root}` mixes Python's values with objects or handles", "Use only one kind")
+
+    def select(self, path: str, views: Mapping[str, View] | None = None) -> View:
+        (first, _), *steps = STEP.findall(path) if "." in path or "[" in path else [(path, "")]
+        view = (views or self.views)[first]
+        for name, index in steps:
+            view = view.member(name) if name else view.item(int(index))
+        return view
+
+    def output(self, path: str) -> View:
+        """After the call."""
+        return self.select(path, self.views | self.after if self.after else None)
+
+    def value(self, path: str = RESULT) -> Any:
+        if path == RESULT and (self.made is not None or not (RESULT in self.views or RESULT in self.after)):
+            return self.made
+        return self.output(path).read(PRIMAL)
+
+    def hand_over(self) -> None:
+        """Call this just before the code runs, since from now on only `settle` frees the arguments."""
+        for block in self.blocks if self.owners else ():
+            if block.freeable and not block.native:
+                block.planes[PRIMAL] = native.on_heap(block.planes[PRIMAL])
+        blocks.fill_pointers(self.blocks, PRIMAL)
+
+    def settle(self, wanted: Collection[str] = ()) -> list[Block]:
+        """Copies out the result and the `wanted` parameters, and frees what is left.
+
+        Returns the blocks of the copies.
+        """
+        frame = self.frame
+        if frame.has_simple_result and not (self.owners or self.copies or wanted):
+            return []
+        walk, result = native.Walk(), frame.signature.result
+        try:
+            for name in (*wanted, *[RESULT] * (not frame.has_simple_result and not _is_object(result))):
+                if name not in self.after:
+                    self.after[name] = walk.snapshot(*self._root(name))
+            for index, (type, block, offset, *_) in enumerate(self.copies):
+                if varies_in_size(type):
+                    view = native.Walk().snapshot(type, block.planes[PRIMAL], offset)
+                    self.copies[index] = self.copies[index]._replace(view=view)
+        finally:
+            if not frame.has_simple_result:
+                self._take_result(result)
+            by_value = {FRAME, *frame.indirect} if frame.signature.consumes else ()
+            for type, block, offset, *_ in self.owners:
+                if block.area not in by_value:
+                    native.destroy(type, block.planes[PRIMAL], offset)
+        return walk.blocks
+
+    def _root(self, name: str) -> tuple[SourceType, Array]:
+        """A parameter or the result, or what it points to."""
+        _, offset, type = self.frame.members[name]
+        memory = self.blocks[0].planes[PRIMAL]
+        if isinstance(type, Pointer):
+            return type.target, native.memory_at(word(memory, offset), type.target.size)
+        return type, memory[offset : offset + type.size]
+
+    def _take_result(self, declared: SourceType) -> None:
+        type, memory = self._root(RESULT)
+        # An object may have kept the addresses that it was given.
+        keep = (self.blocks, self.objects)
+        if isinstance(declared, Pointer):
+            self.made = (
+                self.classes.at(type, address(memory), keep) if isinstance(type, Record) and is_class(type) else None
+            )
+        elif isinstance(type, Opaque) and type.owned:
+            holder = adopt(
+                Native(Record(type.name, type.size, [Member("", 0, type)]), memory.copy(), self.classes, keep)
+            )
+            self.made = self.classes.at(type.owned, start, holder) if (start := word(memory, 0)) else None
+        elif isinstance(type, Record) and is_class(type):
+            if RESULT in self.frame.indirect:
+                memory = next(block for block in self.blocks if block.area == RESULT).planes[PRIMAL]
+            else:
+                (moved := zeros(type.size))[...] = memory
+                memory = moved
+            self.made = adopt(Native(type, memory, self.classes, None if is_self_contained(type) else keep))
+        else:
+            native.destroy(type, memory, 0, self.classes.destructor)
+
+    def copy_back(self, written: frozenset[str] | None) -> None:
+        for type, block, _, view, original in self.copies:
+            changeable = written is None or block.area in written or varies_in_size(type)
+            if changeable and (new := updated(original, type, view)) is not original:
+                what = f"{original.dtype} array of shape {original.shape}" if hasattr(original, "dtype") else ""
+                raise SignatureError(
+                    f"the function changed `{block.area.replace('[]', '')}`"
+                    + (f" to an array of shape {new.shape}" if hasattr(new, "shape") else "")
+                    + f", which the {what or original.__class__.__name__} that was given cannot hold",
+                    "Pass a list, a dict for a struct, or a writable array of the final shape and type",
+                )
+
+
+def _is_object(result: SourceType) -> bool:
+    if isinstance(result, Opaque):
+        return bool(result.owned and result.destructor)
+    return is_class(result.target if isinstance(result, Pointer) else result)
