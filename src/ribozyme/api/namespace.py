@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from typing import Any
 
 from ..driver.pipeline import Unit
@@ -55,6 +56,10 @@ class Scope:
         if key(text) in catalogue.classes:
             return Class(catalogue, catalogue.classes[key(text)])
         symbols = catalogue.named(name) or [text] * (text in catalogue.unit.signatures)
+        crate, _, within = name.partition("::")  # a crate is left out of names, but its symbols begin with it
+        symbols = symbols or [
+            s for s in catalogue.named(within) if re.match(rf'"?_(ZN|R.*?){len(crate)}{re.escape(crate)}', s)
+        ]
         if symbols and brackets:
             signatures = list(map(catalogue.signature, symbols))
             if not (symbols := [signature.symbol for signature in spelled(signatures, brackets)]):
@@ -64,8 +69,8 @@ class Scope:
         if any(other.startswith(f"{key(text)}::") for other in catalogue.symbols):
             return Scope(catalogue, f"{text}::")
         known = list(dict.fromkeys([*catalogue.symbols, *catalogue.classes]))
-        within = [other for other in known if other.endswith(f"::{name}") or other.startswith(f"{name}<")]
-        near = within or difflib.get_close_matches(name, known, cutoff=0.5) or known[:8]
+        longer = [other for other in known if other.endswith(f"::{name}") or other.startswith(f"{name}<")]
+        near = longer or difflib.get_close_matches(name, known, cutoff=0.5) or known[:8]
         remedy = (
             f"It has {', '.join(near)}. " * bool(near) + "A static or inline function exists only if something uses it"
         )

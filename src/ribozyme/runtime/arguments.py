@@ -12,10 +12,10 @@ from ..frontend.signature import Member, Opaque, Pointer, Record, SourceType, is
 from ..prepare.entry import RESULT
 from . import blocks, native
 from .layouts import zeros
-from .objects import Classes, Native, adopt
+from .objects import Classes, Native, Object, adopt
 from .packing import ANYWHERE, BLANK, Packing, is_self_contained, refuse
 from .updates import updated
-from .values import PRIMAL, Array, Block, View, address, word
+from .values import PRIMAL, WORD, Array, Block, View, address, word
 
 STEP = re.compile(r"(?:^|\.)([^.[]+)|\[(\d+)\]")  # a member's name, or an index
 
@@ -129,10 +129,7 @@ class Arguments(Packing):
                 self.classes.at(type, address(memory), keep) if isinstance(type, Record) and is_class(type) else None
             )
         elif isinstance(type, Opaque) and type.owned:
-            holder = adopt(
-                Native(Record(type.name, type.size, [Member("", 0, type)]), memory.copy(), self.classes, keep)
-            )
-            self.made = self.classes.at(type.owned, start, holder) if (start := word(memory, 0)) else None
+            self.made = self._owned(type, type.owned, memory, keep) if word(memory, 0) else None
         elif isinstance(type, Record) and is_class(type):
             if RESULT in self.frame.indirect:
                 memory = next(block for block in self.blocks if block.area == RESULT).planes[PRIMAL]
@@ -142,6 +139,14 @@ class Arguments(Packing):
             self.made = adopt(Native(type, memory, self.classes, None if is_self_contained(type) else keep))
         else:
             native.destroy(type, memory, 0, self.classes.destructor)
+
+    def _owned(self, pointer: Opaque, target: Record, memory: Array, keep: object) -> Any:
+        """What a smart pointer owns. A sole owner's destructor is simple enough to do without."""
+        if pointer.destructor:
+            holder = Record(pointer.name, pointer.size, [Member("", 0, pointer)])
+            return self.classes.at(target, word(memory, 0), adopt(Native(holder, memory.copy(), self.classes, keep)))
+        found = self.classes.at(target, word(memory, 0), keep)
+        return adopt(found.__native__, on_heap=True) if isinstance(found, Object) else found
 
     def copy_back(self, written: frozenset[str] | None) -> None:
         for type, block, _, view, original in self.copies:
@@ -158,5 +163,5 @@ class Arguments(Packing):
 
 def _is_object(result: SourceType) -> bool:
     if isinstance(result, Opaque):
-        return bool(result.owned and result.destructor)
+        return bool(result.owned and (result.destructor or result.size == WORD.size))
     return is_class(result.target if isinstance(result, Pointer) else result)

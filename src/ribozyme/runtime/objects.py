@@ -10,8 +10,8 @@ import numpy as np
 
 from ..errors import SignatureError
 from ..frontend.signature import Member, Opaque, Record
-from .native import destroy, destructors_in, value_at
-from .values import Array
+from .native import destroy, destructors_in, free, value_at
+from .values import Array, address
 
 
 class Classes(Protocol):
@@ -101,11 +101,17 @@ class Object:
         raise SignatureError(f"a `{self.__native__.type.name}` cannot be pickled or copied", "Construct another")
 
 
-def adopt(native: Native) -> Object:
+def adopt(native: Native, on_heap: bool = False) -> Object:
     """An object that is destroyed when Python lets go of it."""
     # They are compiled now, since an object may die in the midst of another compilation.
     destructors = {symbol: native.classes.destructor(symbol) for symbol in destructors_in(native.type)}
-    weakref.finalize(made := Object(native), destroy, native.type, native.memory, 0, destructors.__getitem__)
+
+    def finalise() -> None:
+        destroy(native.type, native.memory, 0, destructors.__getitem__)
+        if on_heap:
+            free(address(native.memory))
+
+    weakref.finalize(made := Object(native), finalise)
     return made
 
 
