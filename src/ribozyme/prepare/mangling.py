@@ -10,7 +10,7 @@ from .. import host
 from ..ir.types import F32, F64, F80, FLOATS, PTR, Float, Int, Scalar
 from ..rules.table import RECORDS
 
-_START = re.compile(r'"?(?:_ZN|_R(?:N\w)+C(?:s[0-9A-Za-z]*_)?)(St)?')
+_START = re.compile(r'"?(?:_ZN?|_R(?:N\w)+C(?:s[0-9A-Za-z]*_)?)(St)?')
 _SOURCE_FLOATS = {"float": F32, "double": F64, "long double": F80, "__float128": FLOATS["fp128"]}
 _SOURCE_INTEGERS = {"bool": 1, "char": 8, "short": 16, "int": 32, "long": 64, "long long": 64}
 _STATELESS = re.compile(

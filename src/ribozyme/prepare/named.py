@@ -39,7 +39,8 @@ def _wrap(module: ModuleText, entity: Entity, name: str) -> None:
     key = name + "".join(part.record for part in parts if isinstance(part, Reference))
     for index, rule in enumerate(RULES.get(key, ())):
         if not rule.formula:
-            return _Wrapper(module, entity, prototype, f"{key}.{index}").hide()
+            wrapper = _Wrapper(module, entity, prototype, f"{key}.{index}")
+            return wrapper.expose(rule.refused) if rule.refused else wrapper.hide()
         if understood and rule.arity == sum(isinstance(part, Number) for part in parts):
             return _Wrapper(module, entity, prototype, f"{key}.{index}").attach(rule, shapes)
     return None
@@ -64,11 +65,22 @@ class _Wrapper:
         return self.body.call(str(result), f"@{name}", args)
 
     def hide(self) -> None:
+        """Makes the function one that has no body."""
         result, relay = self.prototype.result.type, f"{self.original}.relay"
         plain = Body(relay, str(result), [param.type for param in self.prototype.params])
         self.add(plain.finish(result, plain.call(self.prototype.returns, f"@{self.original}", self.passed_on)))
         args = [f"{param.type} {name}" for param, name in zip(self.prototype.params, self.body.params)]
         self.add(self.body.finish(result, self.marker(_UNREAD, result, [f"ptr @{relay}", *args])))
+
+    def expose(self, refused: tuple[int, ...]) -> None:
+        """Leaves the function as it is written, but hands these arguments to code that cannot be seen."""
+        body = self.body
+        given = [(param.type, name) for param, name in zip(self.prototype.params, body.params) if not param.has("sret")]
+        sink = Body(f"{self.original}.sink", "void", [given[at][0] for at in refused])
+        self.add(sink.finish(VOID, ""))
+        self.marker(_UNREAD, VOID, [f"ptr @{sink.name}", *("{} {}".format(*given[at]) for at in refused)])
+        returned = body.call(self.prototype.returns, f"@{self.original}", self.passed_on)
+        self.add(body.finish(self.prototype.result.type, returned))
 
     def attach(self, rule: Rule, shapes: list[Shape]) -> None:
         body, result = self.body, self.prototype.result.type

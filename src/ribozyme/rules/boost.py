@@ -121,6 +121,7 @@ define("detail::bessel_ik", bessel.pair("IK"))
 define("detail::sph_bessel_j_imp detail::sph_neumann_imp", bessel.spherical)
 define("detail::cyl_bessel_j_zero_imp", bessel.root("J"))
 define("detail::cyl_neumann_zero_imp", bessel.root("Y"))
+refuse("detail::hankel_imp", 0)
 _AI = 3 ** (-2 / 3) / tgamma(2 / 3), -(3 ** (-1 / 3)) / tgamma(1 / 3)
 for _name, _value, _slope in [("ai", *_AI), ("bi", sqrt(3) * _AI[0], -sqrt(3) * _AI[1])]:
     define(f"detail::airy_{_name}_imp", bessel.airy(_value, _slope, False), where=bessel.near_zero)
@@ -193,3 +194,9 @@ _distribution("non_central_f", distributions.non_central_f)
 _distribution("non_central_t", distributions.non_central_t)
 define("pdf(non_central_t_distribution)", lambda y, v, d, t: [*distributions.non_central_t_density(v, d, t)])
 define("detail::fast_students_t_quantile", lambda t, freedom, p: solved(distributions.students_t(freedom, t), 1))
+define(
+    "mode(skew_normal_distribution)",
+    lambda y, location, scale, shape: [1, None, scale * sqrt(2 / pi)],
+    where=lambda location, scale, shape: shape.test("oeq", 0),
+)
+refuse("detail::generic_find_mode detail::generic_find_mode_01")  # a search whose steps are chosen by comparisons

@@ -23,6 +23,7 @@ define("__ellint_2", lambda y, k, phi: [*elliptic.legendre("E", k, phi)[::-1]])
 define("__ellint_3", lambda y, k, n, phi: [elliptic.legendre("Pi", k, phi, n)[at] for at in (1, 2, 0)])
 define("__expint", lambda y, x: [x("exp") / x])
 define("__riemann_zeta", gamma.zeta)
+table.define("std", "__lerp", lambda y, a, b, t: [1 - t, t, b - a])
 
 
 def _recurrence(degree: Term, following: Callable[[Term, Term, Term], Term]) -> Term:

@@ -29,7 +29,7 @@ class Result(Term):
 
 @dataclass(frozen=True)
 class Rule:
-    formula: Formula | None  # with none, the function is refused if it can reach an active value
+    formula: Formula | None
     arity: int | None = None
     refused: tuple[int, ...] = ()  # the arguments that have no partial
     where: Callable[..., Term] | None = None  # elsewhere the function is differentiated as it is written
@@ -54,9 +54,10 @@ def define(
         RULES[f"{scope}::{name}"].append(rule)
 
 
-def refuse(scope: str, names: str) -> None:
+def refuse(scope: str, names: str, *arguments: int) -> None:
+    """Refuses the derivative by these arguments or, if none is given, by all that the function can reach."""
     for name in names.split():
-        RULES[f"{scope}::{name}"].append(Rule(None))
+        RULES[f"{scope}::{name}"].append(Rule(None, refused=arguments))
 
 
 def single_precision(name: str) -> str:
