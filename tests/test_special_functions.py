@@ -123,11 +123,13 @@ def test_libstdcxx():
 def library():
     return rz.compile(
         boost(
-            "gamma hankel hypergeometric_0F1",
+            "gamma hankel hypergeometric_0F1 ../distributions/non_central_chi_squared",
             """extern "C" {
                 float single(float x) { return boost::math::tgamma(x); }
                 double wave(double order, double x) { return cyl_hankel_1(order, x).imag(); }
                 double series(double b, double x) { return hypergeometric_0F1(b, x); }
+                double peak(double k) { return mode(non_central_chi_squared_distribution<>(k, 3)); }
+                double caught(double x) try { return boost::math::tgamma(x); } catch (...) { return x * x; }
             }""",
         ),
         "c++",
@@ -141,6 +143,12 @@ def test_forward_mode_and_single_precision(library):
 def test_the_library_still_reports_its_errors(library):
     with pytest.raises(rz.NativeError, match="negative integer"):
         rz.grad(library.single)(-2)
+    assert [rz.grad(library.caught)(x) for x in (-2, 1)] == pytest.approx([-4, special.digamma(1)])
+
+
+def test_a_search_for_a_mode_is_refused(library):
+    with pytest.raises(rz.NotDifferentiable, match="find_mode"):
+        rz.grad(library.peak)(4)
 
 
 def test_only_the_argument_without_a_partial_is_refused(library):

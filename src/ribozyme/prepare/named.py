@@ -18,6 +18,7 @@ from .mangling import Number, Output, Reference, Shape, parameter_shapes, parts_
 from .substitutes import substitute
 
 DETACH, RULE, WHERE, _UNREAD = "rz.detach.", "rz.rule.", "rz.where.", "rz.unread."
+_NO_RULE = "no_rule."  # like the last, but not trusted as our own calls are, so an active argument is refused
 _Outputs = list[tuple[Int | Float, int | None]]  # floats first, each with the parameter that points to it, if any
 
 
@@ -61,7 +62,7 @@ class _Wrapper:
     def marker(self, kind: str, result: Type, args: Sequence[str]) -> str:
         """Declares and calls a marker. Each argument is a type and a value."""
         name, types = f'"{kind}{self.label}"', ", ".join(arg.rpartition(" ")[0] for arg in args)
-        self.add(Entity(name, f"declare {result} @{name}({types}) {PURE * (kind != _UNREAD)}"))
+        self.add(Entity(name, f"declare {result} @{name}({types}) {PURE * (kind not in (_UNREAD, _NO_RULE))}"))
         return self.body.call(str(result), f"@{name}", args)
 
     def hide(self) -> None:
@@ -70,7 +71,7 @@ class _Wrapper:
         plain = Body(relay, str(result), [param.type for param in self.prototype.params])
         self.add(plain.finish(result, plain.call(self.prototype.returns, f"@{self.original}", self.passed_on)))
         args = [f"{param.type} {name}" for param, name in zip(self.prototype.params, self.body.params)]
-        self.add(self.body.finish(result, self.marker(_UNREAD, result, [f"ptr @{relay}", *args])))
+        self.add(self.body.finish(result, self.marker(_NO_RULE, result, [f"ptr @{relay}", *args])))
 
     def expose(self, refused: tuple[int, ...]) -> None:
         """Leaves the function as it is written, but hands these arguments to code that cannot be seen."""
@@ -78,7 +79,7 @@ class _Wrapper:
         given = [(param.type, name) for param, name in zip(self.prototype.params, body.params) if not param.has("sret")]
         sink = Body(f"{self.original}.sink", "void", [given[at][0] for at in refused])
         self.add(sink.finish(VOID, ""))
-        self.marker(_UNREAD, VOID, [f"ptr @{sink.name}", *("{} {}".format(*given[at]) for at in refused)])
+        self.marker(_NO_RULE, VOID, [f"ptr @{sink.name}", *("{} {}".format(*given[at]) for at in refused)])
         returned = body.call(self.prototype.returns, f"@{self.original}", self.passed_on)
         self.add(body.finish(self.prototype.result.type, returned))
 
@@ -102,7 +103,8 @@ class _Wrapper:
         detached = [
             arg if at in rule.refused else f"{work} {self.marker(DETACH, work, [arg])}" for at, arg in enumerate(args)
         ]
-        values = body.unpack(results, self.marker(_UNREAD, results, [adapter, *detached, *flags]))
+        kind = _NO_RULE if rule.refused else _UNREAD
+        values = body.unpack(results, self.marker(kind, results, [adapter, *detached, *flags]))
         tied = self.marker(RULE, results, [adapter, *(f"{work} {value}" for value in values), *args, *flags])
         returned = ""
         for (type, at), value in zip(outputs, body.unpack(results, tied)):
@@ -155,12 +157,12 @@ class _Wrapper:
 
 def reveal(entity: Entity) -> Entity:
     """Gives a marker its body. Any other entity is returned as it is."""
-    if not (name := entity.name.strip('"')).startswith((DETACH, RULE, WHERE, _UNREAD)):
+    if not (name := entity.name.strip('"')).startswith((DETACH, RULE, WHERE, _UNREAD, _NO_RULE)):
         return entity
     prototype = Cursor(entity.heading, lambda _: VOID).prototype()[0]
     result, *types = prototype.shape
     body = Body(entity.name, str(result), types)
-    if name.startswith(_UNREAD):
+    if name.startswith((_UNREAD, _NO_RULE)):
         return body.finish(result, body.call(str(result), "%a0", list(map("{} {}".format, types, body.params))[1:]))
     if isinstance(result, Struct):
         return body.finish(result, body.pack(result, body.params[1:]))
