@@ -51,7 +51,7 @@ def entries():
 
 
 def test_commands_written_for_gcc(project):
-    (project / "build/options").write_text("-std=gnu++14\n--coverage")
+    (project / "build/options").write_text("-std=gnu++14\n--coverage -Xclang -fno-pch-timestamp")
     path = database(project, *entries())
     library = rz.load(path)
     assert [rz.grad(library[name])(1) for name in "fab"] == [SLOPE, SLOPE, -1]

@@ -81,8 +81,11 @@ class Clang:
 
     def understood(self, language: str) -> list[str]:
         """The flags, less any options of code generation that only another compiler has."""
-        options = tuple(flag for flag in self.flags if flag.startswith(("-f", "-m")) and flag != "-mllvm")
-        unknown = _unknown(tuple(self.command), language, options)
+        passed_on = [before in ("-Xclang", "-mllvm") for before in ["", *self.flags]]
+        options = (
+            f for f, passed in zip(self.flags, passed_on) if f[:2] in ("-f", "-m") and f != "-mllvm" and not passed
+        )
+        unknown = _unknown(tuple(self.command), language, tuple(options))
         return [flag for flag in self.flags if flag not in unknown]
 
 

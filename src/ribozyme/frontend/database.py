@@ -101,9 +101,7 @@ class Database(Source):
         compiled = zip(self.files, in_parallel(ClangFile.cached_ir, self.files))
         modules = {file: binding.link([(file.name, bitcode)]) for file, bitcode in compiled}
         exports = {
-            file: [
-                s for s in (*m.functions, *m.global_variables) if s.linkage.name == "external" and not s.is_declaration
-            ]
+            file: [s for s in binding.symbols(m) if s.linkage.name == "external" and not s.is_declaration]
             for file, m in modules.items()
         }
         counts = Counter(symbol.name for symbols in exports.values() for symbol in symbols)

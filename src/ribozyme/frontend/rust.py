@@ -98,7 +98,7 @@ class _Rust(Source):
     def ir(self) -> bytes:
         callable = {symbol for crate in self.crates if crate.own for symbol in _own_functions(crate)}
         whole = binding.link([(f"the crate `{crate.name}`", crate.bitcode) for crate in self.crates])
-        for symbol in (*whole.functions, *whole.global_variables):
+        for symbol in binding.symbols(whole):
             if symbol.name.startswith(("_ZN", "_R")) and not symbol.is_declaration and symbol.name not in callable:
                 symbol.visibility, symbol.linkage = "default", "linkonce_odr"
         binding.run_passes(whole, "global_dead_code_eliminate", "strip_dead_debug_info")

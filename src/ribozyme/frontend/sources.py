@@ -116,15 +116,12 @@ def translate(
 
 def _link(sources: Sequence[Source], options: Options) -> ModuleText:
     inputs = in_parallel(lambda source: (source.name, source.ir()), sources)
+    offered: set[str] = set()
+
+    def supply(declared: list[str]) -> binding.Inputs:
+        files = [file for file in cxx_library.bodies(declared, options) if file.name not in offered]
+        offered.update(file.name for file in files)
+        return in_parallel(lambda file: (file.name, file.cached_ir()), files)
+
     with progress.step("linking"):
-        whole = binding.link(inputs)
-        linked: set[str] = set()
-        while files := [f for f in cxx_library.bodies(_needed(whole), options) if f.name not in linked]:
-            linked |= {file.name for file in files}
-            bodies = in_parallel(lambda file: (file.name, file.cached_ir()), files)
-            whole = binding.link([("the library", whole.as_bitcode())], on_demand=bodies)
-        return ModuleText(str(whole))
-
-
-def _needed(whole: binding.Module) -> list[str]:
-    return [symbol.name for symbol in (*whole.functions, *whole.global_variables) if symbol.is_declaration]
+        return ModuleText(str(binding.link(inputs, supply)))

@@ -1,6 +1,6 @@
 """The only way into llvmlite's parser, passes and code generator. Misusing those ends the process."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -41,41 +41,61 @@ def header() -> str:
     return f'target datalayout = "{machine().target_data}"\ntarget triple = "{host.TRIPLE}"\n'
 
 
-def link(inputs: Sequence[tuple[str, bytes]], on_demand: Sequence[tuple[str, bytes]] = ()) -> Module:
-    """Reads and joins users' modules, each a name with text or bitcode. Those `on_demand` give only what is needed."""
+Inputs = Sequence[tuple[str, bytes]]  # each a name, with text or bitcode
+
+
+def link(inputs: Inputs, supply: Callable[[list[str]], Inputs] = lambda declared: ()) -> Module:
+    """Reads and joins users' modules.
+
+    From those that `supply` offers for undefined symbols, it takes what is needed.
+    """
     _start()
-    context, whole, inline = llvm.create_context(), None, set()
-    for index, (name, data) in enumerate([*inputs, *on_demand]):
-        try:
-            if data.startswith(b"BC\xc0\xde"):
-                module = llvm.parse_bitcode(data, context)
-            else:
-                module = llvm.parse_assembly(data.decode("utf-8-sig"), context)
-            module.verify()
-        except (RuntimeError, UnicodeDecodeError) as error:
-            version = llvm.llvm_version_info[0]
-            detail = str(error).replace("<string>", name).strip()
-            raise CompileError(f"{name} is not valid IR for LLVM {version} or earlier:\n{detail}") from None
-        if module.triple and not module.triple.startswith(host.MACHINE):
-            raise CompileError(f"{name} is compiled for {module.triple}", f"Compile it for {host.TRIPLE}")
-        module.triple, module.data_layout = host.TRIPLE, str(machine().target_data)
-        if index >= len(inputs):
-            for symbol in (*module.functions, *module.global_variables):
-                if symbol.linkage.name in ("external", "weak_odr") and not symbol.is_declaration:
-                    symbol.linkage = "linkonce_odr"
-        elif index:
-            for function in module.functions:
-                if function.linkage.name == "linkonce_odr":  # LLVM would leave it out unless it is used
-                    function.linkage = "weak_odr"
-                    inline.add(function.name)
-        try:
-            whole.link_in(module) if whole else (whole := module)
-        except RuntimeError as error:
-            raise CompileError(f"{name} cannot be linked with the files before it: {error}".strip()) from None
-    for function in whole.functions if whole and inline else ():
+    context, inline = llvm.create_context(), set()
+    whole = _read(*inputs[0], context)
+    for name, data in inputs[1:]:
+        for function in (module := _read(name, data, context)).functions:
+            if function.linkage.name == "linkonce_odr":  # LLVM would leave it out unless it is used
+                function.linkage = "weak_odr"
+                inline.add(function.name)
+        _join(whole, name, module)
+    for function in whole.functions if inline else ():
         if function.name in inline and function.linkage.name == "weak_odr":
             function.linkage = "linkonce_odr"
+    while offered := supply([symbol.name for symbol in symbols(whole) if symbol.is_declaration]):
+        for name, data in offered:
+            for symbol in symbols(module := _read(name, data, context)):
+                if symbol.linkage.name in ("external", "weak_odr") and not symbol.is_declaration:
+                    symbol.linkage = "linkonce_odr"
+            _join(whole, name, module)
     return whole
+
+
+def symbols(module: Module) -> list[Any]:
+    return [*module.functions, *module.global_variables]
+
+
+def _read(name: str, data: bytes, context: Any) -> Module:
+    try:
+        if data.startswith(b"BC\xc0\xde"):
+            module = llvm.parse_bitcode(data, context)
+        else:
+            module = llvm.parse_assembly(data.decode("utf-8-sig"), context)
+        module.verify()
+    except (RuntimeError, UnicodeDecodeError) as error:
+        version = llvm.llvm_version_info[0]
+        detail = str(error).replace("<string>", name).strip()
+        raise CompileError(f"{name} is not valid IR for LLVM {version} or earlier:\n{detail}") from None
+    if module.triple and not module.triple.startswith(host.MACHINE):
+        raise CompileError(f"{name} is compiled for {module.triple}", f"Compile it for {host.TRIPLE}")
+    module.triple, module.data_layout = host.TRIPLE, str(machine().target_data)
+    return module
+
+
+def _join(whole: Module, name: str, module: Module) -> None:
+    try:
+        whole.link_in(module)
+    except RuntimeError as error:
+        raise CompileError(f"{name} cannot be linked with the files before it: {error}".strip()) from None
 
 
 def parse(text: str) -> Module:
