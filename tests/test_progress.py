@@ -56,4 +56,5 @@ def test_a_compilation():
     script = f"progress._QUIET_SECONDS, progress._TICK_SECONDS = 0, 0.002; rz.grad(rz.compile({source!r}, 'c++').f)(1)"
     shown = on_a_terminal(script)
     assert "compiling the source" in shown
+    assert "generating machine code" in shown
     assert shown.endswith(CLEAR)

@@ -38,13 +38,13 @@ def package(name, rest=""):
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_a_file_with_modules(tmp_path, level):
-    files = {"my mod\u00e8le.v2.RS": "\ufeffmod inner;\r\n#[no_mangle] pub fn f(x: f64) -> f64 { inner::g(x) * x }\r\n"}
+    files = {"my mod\u00e8le.v2.RS": "\ufeffmod inner;\r\npub fn f(x: f64) -> f64 { inner::g(x) * x }\r\n"}
     write(tmp_path, files | {"inner.rs": "#[inline] pub fn g(x: f64) -> f64 { x.sin() }"})
     (path,) = (tmp_path / name for name in files)
     assert rz.grad(rz.load(path, flags=[level]).f)(2) == pytest.approx(2 * np.cos(2) + np.sin(2))
     write(tmp_path, {"inner.rs": "#[inline] pub fn g(x: f64) -> f64 { x }"})
     library = rz.load(path, flags=[level])
-    assert (rz.grad(library.f)(2), library["my_mod_le_v2::inner::g"](3)) == (4, 3)
+    assert (rz.grad(library.f)(2), library["inner::g"](3)) == (4, 3)
     assert len(list(tmp_path.iterdir())) == 2
 
 
@@ -138,8 +138,8 @@ WORKSPACE = {
     "model/build.rs": """fn main() {
         std::fs::write(std::env::var("OUT_DIR").unwrap() + "/five.rs", "const FIVE: f64 = 5.0;").unwrap(); }""",
     "model/src/lib.rs": """include!(concat!(env!("OUT_DIR"), "/five.rs"));
-        #[cfg(configured)] #[no_mangle] pub fn f(x: f64) -> f64 { FIVE * macros::three!() * some_maths::square(x) }
-        #[no_mangle] pub fn checked() -> bool { cfg!(debug_assertions) }""",
+        #[cfg(configured)] pub fn f(x: f64) -> f64 { FIVE * macros::three!() * some_maths::square(x) }
+        pub fn checked() -> bool { cfg!(debug_assertions) }""",
 }
 
 
@@ -149,7 +149,7 @@ def test_a_workspace(tmp_path):
     library = rz.load(manifest)
     assert (rz.grad(library.f)(1), library.checked()) == (30, False)
     assert rz.grad(rz.load(manifest, features=["doubled"]).f)(1) == 60
-    write(project, {"maths/src/lib.rs": "#[no_mangle] pub fn square(x: f64) -> f64 { x }"})
+    write(project, {"maths/src/lib.rs": "pub fn square(x: f64) -> f64 { x }"})
     assert rz.grad(rz.load(manifest).f)(1) == 15
     assert rz.load(manifest, flags=["--profile=dev"]).checked()
     assert rz.load(project).square(7) == 7
@@ -158,7 +158,7 @@ def test_a_workspace(tmp_path):
 
 
 def test_a_program_and_a_cache_that_cannot_be_made(tmp_path, monkeypatch):
-    main = '#[no_mangle] fn energy(x: f64) -> f64 { x * x }\nfn main() { println!("{}", energy(1.0)); }'
+    main = 'fn energy(x: f64) -> f64 { x * x }\nfn main() { println!("{}", energy(1.0)); }'
     write(tmp_path, {"Cargo.toml": package("tool"), "src/main.rs": main})
     monkeypatch.setenv("RIBOZYME_CACHE", str(tmp_path / "Cargo.toml/cache"))
     assert rz.grad(rz.load(tmp_path / "Cargo.toml").energy)(3) == 6

@@ -72,7 +72,8 @@ class Scope:
         longer = [other for other in known if other.endswith(f"::{name}") or other.startswith(f"{name}<")]
         near = longer or difflib.get_close_matches(name, known, cutoff=0.5) or known[:8]
         remedy = (
-            f"It has {', '.join(near)}. " * bool(near) + "A static or inline function exists only if something uses it"
+            f"It has {', '.join(near)}. " * bool(near)
+            + "A C++ template exists only if it is used, or named in `instantiate`"
         )
         raise UnknownFunction(f"the library has no function `{text}`", remedy)
 

@@ -135,7 +135,8 @@ class Unit:
             return cached((self.key, "support"), assembled)
 
     def compile(self, frame: Frame, request: Request) -> Compiled:
-        with compiling():
+        subject = "" if request.mode is Mode.PLAIN else "a derivative of "
+        with compiling(), progress.step(f"compiling {subject}{frame.signature.name}"):
             return cached((self.key, frame.key, request), lambda: self._compile(frame, request))
 
     def written(self, frame: Frame) -> frozenset[str]:
@@ -159,7 +160,6 @@ class Unit:
             members = [f"{name}: {trees.of_member(start, at, type.size)}" for name, at, type in frame.layout.members]
             return "\n".join([*members, "", *trees.classes(), "", *trees.functions()])
 
-    @progress.step("compiling a function")
     def _compile(self, frame: Frame, request: Request) -> Compiled:
         if request.mode is Mode.PLAIN:
             return Compiled(assemble(self._library.extract(frame.entry()), [entries.plain_entry(ENTRY)], self.shared))
@@ -186,6 +186,7 @@ class Unit:
         code = assemble(memory.program.module, functions, self.shared, guarded=guarded, marked=True)
         return Compiled(code, written, shadowed, keyed, tagged, derivative.statics_size, only_steer, single, guarded)
 
+    @progress.step("inlining and analysing")
     def _analyse(self, areas: Areas) -> Memory:
         module = self._prepared(areas.entry().text)
         dump("prepared.ll", module.text)

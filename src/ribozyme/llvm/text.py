@@ -30,14 +30,15 @@ _LINKAGE = re.compile(
 )
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,()]+)')
 _LIBRARY = re.compile(
-    r"/usr/(.*/)?include/|/usr/share/cargo/|/usr/src/rustc-|/rustc/|/rust/deps/|library/(core|alloc|std)/src/"
-    r"|.*/(ziglang|Eigen/src|rustlib|registry/src|git/checkouts)/"
+    r"/usr/(local/)?(include|lib(64)?)/|/usr/share/cargo/|/usr/src/rustc-|/rustc/"
+    r"|/rust/deps/|library/(core|alloc|std)/src/"
+    r"|.*/(ziglang|Eigen/src|rustlib|(registry/src|git/checkouts)/[^/]+-[0-9a-f]{16})/"
 )
 
 
 def in_library(path: str) -> bool:
     """Whether a source file is installed, or fetched by a package manager, and so is not the user's own."""
-    return bool(_LIBRARY.match(path))
+    return bool(_LIBRARY.match(os.path.normpath(path)))
 
 
 @dataclass
