@@ -58,6 +58,8 @@ double squared_area(const Shape &shape) { return shape.area() * shape.area(); }
 const Shape &larger(const Shape &a, const Shape &b) { return a.area() > b.area() ? a : b; }
 std::unique_ptr<Shape> disc(double r) { return std::make_unique<Disc>(r); }
 
+double first_area(const vector<Shape *> &shapes, double x) { return shapes[0]->cost(x); }
+
 struct Aliased {
   vector<double> values; double *second; std::map<int, double> table;
   Aliased() : values{1, 2}, second(&values[1]), table{{1, 5.0}} {}
@@ -177,6 +179,8 @@ def test_inheritance(lib):
     slope = rz.grad(lib.squared_area)
     assert (slope(disc)["r"], slope(box)["sides"].tolist()) == (288, [150, 90])
     assert rz.check(lib.squared_area, box)
+    assert rz.grad(lib.first_area, "x")([box], 1) == 30
+    assert rz.check(lib.first_area, [box], 1, wrt="x")
     assert lib.larger(disc, box).sides.tolist() == [3, 5]
     assert rz.grad(lib.disc(2).area)()["r"] == 12
     with pytest.raises(rz.SignatureError, match="abstract"):

@@ -1,6 +1,7 @@
 """Standard containers and Eigen's matrices as arguments and results."""
 
 import ctypes
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracle import assert_jacobian
 
 import ribozyme as rz
+from ribozyme import host
 
 STANDARD = """
 #include <array>
@@ -97,11 +99,11 @@ def lib():
     return rz.compile(STANDARD, "c++", flags="-std=c++20")
 
 
-@pytest.fixture(scope="module", params=["", "-mavx"])
-def eigen(request):
+@cache
+def with_eigen(flags=""):
     if not Path("/usr/include/eigen3").exists():
         pytest.skip("needs Eigen")
-    return rz.compile(EIGEN, "c++", flags=request.param)
+    return rz.compile(EIGEN, "c++", flags=flags)
 
 
 def test_vectors(lib):
@@ -209,8 +211,8 @@ def test_nothing_leaks(lib):
 
 
 @pytest.mark.parametrize("order", "CF")
-def test_eigen_indices_are_numpys(eigen, order):
-    m = np.array(M, order=order)
+def test_eigen_indices_are_numpys(order):
+    eigen, m = with_eigen(), np.array(M, order=order)
     assert_jacobian(eigen.times, lambda a: a @ X, m, X)
     assert_jacobian(eigen.squares, np.square, m)
     assert_jacobian(eigen.corner, lambda a: 4 * a[0, -1], m, [3, 4])
@@ -219,7 +221,9 @@ def test_eigen_indices_are_numpys(eigen, order):
     assert_array_equal(m, M * [[2], [1]])
 
 
-def test_eigen_matrices_that_the_code_owns(eigen):
+@pytest.mark.parametrize("flags", ["", "-mavx"])  # with wide vectors, Eigen aligns its blocks by hand
+def test_eigen_matrices_that_the_code_owns(flags):
+    eigen = with_eigen(flags)
     assert_jacobian(eigen.outer, lambda x: np.outer(x * [x[1], 1, 1], X), X, X)
     out = np.zeros((2, 3))
     assert_allclose(rz.jvp(eigen.resized, of="out")(X, out, tangent=np.ones(3))[1], [np.ones(3), 2 * X])
@@ -227,3 +231,11 @@ def test_eigen_matrices_that_the_code_owns(eigen):
     assert rz.vjp(eigen.resized, of="out")(X, [[0]])[1](M).tolist() == (M[0] + 2 * X * M[1]).tolist()
     with pytest.raises(rz.SignatureError, match=r"shape \(3, 2\)"):
         eigen.fixed(M.T)
+
+
+def test_the_layouts_of_the_bundled_library(monkeypatch, tmp_path):
+    monkeypatch.setattr(host, "SYSTEM_INCLUDE", tmp_path)
+    lib = rz.compile(STANDARD, "c++", flags="-std=c++20")
+    assert_jacobian(lib.products, lambda x: x[1:] * x[:-1], X)
+    lib.fill(X, out := [])
+    assert (out, lib.by_name("linear", 2), lib.several((2, 1))[1].tolist()) == ([1, 0.5, 0.75, -1.5], 12, [6])

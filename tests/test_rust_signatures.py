@@ -8,6 +8,7 @@ import pytest
 from oracle import assert_jacobian
 
 import ribozyme as rz
+from ribozyme.cli import main
 
 SOURCE = """
 #[derive(Clone, Copy)] pub struct Body { pub kind: u8, pub mass: f64, pub charge: f32 }
@@ -109,3 +110,9 @@ def test_methods(lib):
     assert rz.grad(m.energy, "self.weights")(2).tolist() == [4, 6]
     assert rz.grad(m.finish)()["weights"].tolist() == [3, 2]
     assert rz.check(m.grow, 2, wrt=("self", "w"), of="self")
+
+
+def test_the_command_line(lib, tmp_path, capsys):
+    (source := tmp_path / "f.rs").write_text("pub fn f(x: Vec<f64>, y: &mut [f64]) -> f64 { y[0] *= x[0]; y[0] }")
+    assert main(["grad", str(source), "f", "x=2", "y=3,4", "--wrt=x,y"]) == 0
+    assert capsys.readouterr().out == "f = 6\nd/dx = [3]\nd/dy = [2, 0]\n"

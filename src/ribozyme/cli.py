@@ -19,7 +19,8 @@ from .api.library import load
 from .api.overloads import Overloads
 from .driver.request import Mode, Request
 from .errors import Error, SignatureError
-from .frontend.signature import FixedArray, Number, Pointer, Record, Signature, SourceType
+from .frontend.signature import Container, FixedArray, Number, Pointer, Record, Signature, SourceType, Storage
+from .runtime.objects import Object
 from .runtime.values import as_array
 
 _LOADING = ("compiler", "signature", "features", "instantiate")
@@ -118,11 +119,15 @@ _COMMANDS = {"grad": _grad, "check": _check, "types": _types}
 def _plain(value: Any) -> Any:
     """In JSON's types. It has no infinity or NaN, so those become strings."""
     if isinstance(value, np.ndarray | np.generic):
-        names = value.dtype.names
-        return {name: _plain(value[name]) for name in names} if names else _plain(value.astype(float).tolist())  # type: ignore[index]
-    if isinstance(value, dict):
-        return {name: _plain(member) for name, member in value.items()}
-    if isinstance(value, list):
+        array: Any = np.asarray(value)
+        if names := array.dtype.names:
+            return {name: _plain(array[name]) for name in names}
+        return _plain(array.astype(complex if array.dtype.kind == "c" else float).tolist())
+    if isinstance(value, dict | Object):
+        return {name: _plain(value[name]) for name in value}
+    if isinstance(value, complex):
+        return _plain([value.real, value.imag])
+    if isinstance(value, list | tuple):
         return list(map(_plain, value))
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
@@ -164,6 +169,11 @@ def _parse(path: str, text: str) -> Any:
 
 def _fit(type: SourceType | None, value: Any, path: str) -> Any:
     """Makes arrays of exactly the right type, since nothing else is there to see what the function writes to them."""
+    held = type.target if isinstance(type, Pointer) else type
+    if isinstance(held, Container) and held.storage is not Storage.BORROWED:  # a list can change its length
+        return [value] if isinstance(value, int | float) and held.shape else value
+    if isinstance(held, Container):
+        type = Pointer(held.element)
     if not isinstance(type, Pointer | FixedArray):
         if isinstance(type, Record) and isinstance(value, dict):
             types = {member.name: member.type for member in type.members}

@@ -78,9 +78,9 @@ def _check(forward: Jvp, reverse: Vjp, args: tuple[Any, ...], kwargs: dict[str, 
 
     def fresh() -> Arguments:
         packing = function.pack(args, kwargs, walked=True, private=True)
-        for block in packing.blocks:
-            if block.native and block.area in function.written():
-                cause = f"the function may change `{block.area}`, and `check` cannot copy an object with pointers in it"
+        for area in set(packing.live) - function.areas.constant:
+            if any(f"{written}.".startswith((f"{area}.", f"{area}[")) for written in function.written()):
+                cause = f"the function may change `{area}`, and `check` cannot copy an object with pointers in it"
                 raise SignatureError(cause, "Check a function that constructs the object itself")
         blocks.make_private(packing.blocks, function.written())
         return packing
@@ -108,14 +108,15 @@ def _check(forward: Jvp, reverse: Vjp, args: tuple[Any, ...], kwargs: dict[str, 
 
     def shifted(step: Array) -> float:
         varied = inputs(packing := fresh(), PRIMAL)
-        before = [array.copy() for array in varied]
+        before = [array.copy() for array in varied if packing.live]
         try:
             _add(varied, step)
             function.run(packing, call.moved.roots if call.moved else ())
             found = _joined(outputs(packing, PRIMAL))
         finally:  # an object that could not be copied was varied in place
-            for array, saved in zip(varied, before):
-                array[...] = saved
+            for array, saved in zip(inputs(fresh(), PRIMAL) if before else (), before):
+                if array.shape == saved.shape:
+                    array[...] = saved
         return float(weights @ found) if found.size == weights.size else np.nan
 
     def compare(label: str, direction: Array) -> Comparison:

@@ -57,10 +57,12 @@ class Function:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         packing = self.pack(args, kwargs)
-        if any(block.obstacle for block in packing.blocks):
-            blocks.require_writable(packing.blocks, self.written())
+        for block in packing.blocks:
+            if block.obstacle:
+                blocks.require_writable([block], self.written())
         self.run(packing)
-        packing.copy_back(None)
+        if packing.copies:
+            packing.copy_back(None)
         return packing.value()
 
     @property

@@ -6,6 +6,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..driver.request import FRAME, Areas
 from ..errors import SignatureError
 from ..frontend.signature import Member, Opaque, Pointer, Record, SourceType, is_class, varies_in_size
@@ -29,7 +31,7 @@ class Arguments(Packing):
         self.views: dict[str, View] = {}
         self.after: dict[str, View] = {}  # copies of what the call moved or made
         self.made: Any = None  # the result, if it is an object
-        block = self.block(FRAME, frame.layout.size)
+        self.blocks.append(block := Block(FRAME, np.zeros(frame.layout.size, np.uint8), True))
         try:
             for (name, offset, type), value in zip(frame.layout.members, [*values, BLANK]):
                 holder = block
@@ -64,8 +66,10 @@ class Arguments(Packing):
                 raise SignatureError(f"`{root}` mixes Python's values with objects or handles", "Use only one kind")
 
     def select(self, path: str, views: Mapping[str, View] | None = None) -> View:
-        (first, _), *steps = STEP.findall(path) if "." in path or "[" in path else [(path, "")]
-        view = (views or self.views)[first]
+        if path in (views := views or self.views):
+            return views[path]
+        (first, _), *steps = STEP.findall(path)
+        view = views[first]
         for name, index in steps:
             view = view.member(name) if name else view.item(int(index))
         return view
@@ -75,7 +79,9 @@ class Arguments(Packing):
         return self.select(path, self.views | self.after if self.after else None)
 
     def value(self, path: str = RESULT) -> Any:
-        if path == RESULT and (self.made is not None or not (RESULT in self.views or RESULT in self.after)):
+        if path == RESULT and RESULT in self.views:
+            return self.views[RESULT].read(PRIMAL)
+        if path == RESULT and (self.made is not None or RESULT not in self.after):
             return self.made
         return self.output(path).read(PRIMAL)
 

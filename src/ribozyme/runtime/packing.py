@@ -77,8 +77,8 @@ class Packing:
         self.copies: list[Placed] = []  # what the code may change, and the caller must see changed
 
     def block(self, area: str, size: int) -> Block:
-        self.blocks.append(Block(area, zeros(size), True))
-        return self.blocks[-1]
+        self.blocks.append(block := Block(area, zeros(size), True))
+        return block
 
     def place(self, type: SourceType, value: Any, block: Block, offset: int, path: str) -> View:
         if isinstance(type, Pointer):
@@ -125,13 +125,21 @@ class Packing:
 
     def _pointer(self, type: Pointer, value: Any, block: Block, offset: int, path: str) -> View:
         area, target = self.areas.behind[block.area, path], type.target
+        is_array = value.__class__ is np.ndarray and isinstance(target, Number) and value.dtype == target.dtype
+        if is_array and value.flags.carray and value.size:  # by far the commonest case
+            self.blocks.append(held := Block(area, value, False))
+            block.links.append((offset, held, 0))
+            return Numbers(held, 0, value.dtype, value.shape)
         if value is BLANK or (value is None and not type.reference) or isinstance(value, ctypes.c_void_p):
             if isinstance(value, ctypes.c_void_p) and value.value:
                 WORD.pack_into(block.planes[PRIMAL], offset, value.value)
                 self.foreign.add(area)
+                self.strays.append(ANYWHERE if dtype_of(target) is None else value.value)
             return Address(block, offset)
-        if isinstance(value, Object) and not (self.private and is_self_contained(value.__native__.type)):
-            return self._object(type, value, block, offset, area)
+        if isinstance(value, Object):
+            actual = value.__native__.type
+            if not (self.private and actual is target and is_self_contained(actual)):
+                return self._object(type, value, block, offset, area)
         element, shape = (target, ()) if isinstance(target, Container) else flatten(target)
         first = len(self.blocks)
         if isinstance(value, str | bytes) and element.size == 1:
