@@ -19,6 +19,7 @@ from .substitutes import substitute
 
 DETACH, RULE, WHERE, _UNREAD = "rz.detach.", "rz.rule.", "rz.where.", "rz.unread."
 _NO_RULE = "no_rule."  # like the last, but not trusted as our own calls are, so an active argument is refused
+ADAPTER = ".adapter"  # what lies behind one is never read, so it need not be inlined
 _Outputs = list[tuple[Int | Float, int | None]]  # floats first, each with the parameter that points to it, if any
 
 
@@ -67,7 +68,7 @@ class _Wrapper:
 
     def hide(self) -> None:
         """Makes the function one that has no body."""
-        result, relay = self.prototype.result.type, f"{self.original}.relay"
+        result, relay = self.prototype.result.type, self.original + ADAPTER
         plain = Body(relay, str(result), [param.type for param in self.prototype.params])
         self.add(plain.finish(result, plain.call(self.prototype.returns, f"@{self.original}", self.passed_on)))
         args = [f"{param.type} {name}" for param, name in zip(self.prototype.params, self.body.params)]
@@ -126,7 +127,7 @@ class _Wrapper:
     def adapter(self, shapes: list[Shape], outputs: _Outputs, count: int) -> str:
         """It takes the numbers, and then a flag for each pointer to an output."""
         work, results = self.work, Struct((self.work,) * len(outputs))
-        body = Body(f"{self.original}.adapter", str(results), [work] * count)
+        body = Body(self.original + ADAPTER, str(results), [work] * count)
         given = iter(body.params)
 
         def room(*values: tuple[Scalar, str]) -> str:

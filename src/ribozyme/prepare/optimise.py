@@ -7,7 +7,7 @@ from ..llvm import binding
 from ..llvm.text import Entity, ModuleText
 from .barriers import remove_barriers
 from .entry import ENTRY
-from .named import set_aside
+from .named import ADAPTER, set_aside
 
 # Each copy of a function is analysed on its own, so inlining buys precision as well as speed. Sizes are in lines.
 _ALWAYS_INLINED, _GROWTH_PER_FUNCTION, _LARGEST_FUNCTION = 60, 3000, 12_000
@@ -57,7 +57,7 @@ def _worth_inlining(module: ModuleText) -> set[str]:
     def visit(name: str) -> None:
         entity = functions[name]
         sizes[name] = entity.text.count("\n")
-        callees = [callee for callee in entity.references if callee in functions]
+        callees = [callee for callee in entity.references if callee in functions and not callee.endswith(ADAPTER)]
         for callee in callees:
             if callee not in sizes:
                 visit(callee)
