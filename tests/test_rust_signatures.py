@@ -46,6 +46,15 @@ pub fn one(b: Body) -> Body { Body { mass: b.mass * b.charge as f64, ..b } }
 pub fn push(bodies: &mut [Body], by: f64) -> f64 {
     bodies.iter_mut().map(|b| { b.mass *= by; b.mass * b.kind as f64 }).sum()
 }
+pub struct Settings { pub floor: Option<f64>, pub cache: Option<Vec<f64>> }
+pub fn root(x: f64, scale: Option<f64>, more: Option<&[f64]>) -> Option<f64> {
+    (x > 0.0).then(|| x.sqrt() * scale.unwrap_or(1.0) * more.map_or(1.0, loss))
+}
+pub fn first(x: &[f64]) -> Result<f64, String> { x.first().map(|v| v * v).ok_or(format!("{} items", x.len())) }
+pub fn both(x: &[f64]) -> Result<Vec<f64>, String> { Ok(vec![first(x)?, loss(x)]) }
+pub fn take(s: &mut Settings) -> f64 { s.floor = Some(1.0); s.cache.take().map_or(0.0, |v| loss(&v)) }
+pub fn parsed(text: &str) -> Result<f64, Box<dyn std::error::Error>> { Ok(text.parse::<f64>()?) }
+pub fn table() -> Option<std::collections::BTreeMap<u8, f64>> { None }
 #[track_caller] pub fn tracked(x: &[f64], i: usize) -> f64 { assert!(i < 2); x[i] * x[i] }
 
 """
@@ -101,6 +110,24 @@ def test_structs_whose_fields_are_reordered(lib):
     bodies = np.array([(1, 2, 0), (3, 4, 0)], [("kind", "u1"), ("mass", "f8"), ("charge", "f4")])
     assert rz.grad(lib.push, "bodies.mass")(bodies, 2).tolist() == [2, 6]
     assert bodies["mass"].tolist() == [4, 8]
+
+
+def test_options_and_results(lib):
+    assert [lib.root(4, None, None), lib.root(4, 3, [1, 2]), lib.root(-1, 3, None)] == [2, 30, None]
+    assert rz.grad(lib.root, ("x", "scale"))(4, 3, None) == (0.75, 2)
+    assert_jacobian(lib.first, lambda x: x[0] ** 2, X)
+    assert_jacobian(lib.both, lambda x: np.array([x[0] ** 2, x @ x]), X)
+    for function in (lib.both, rz.grad(lib.first)):
+        with pytest.raises(rz.NativeError, match="returned an error: 0 items"):
+            function([])
+    assert lib.parsed("2.5") == 2.5
+    with pytest.raises(rz.NativeError, match="returned an error"):
+        lib.parsed("x")
+    with pytest.raises(rz.SignatureError, match=r"BTreeMap.*cannot be passed"):
+        lib.table()
+    settings = {"floor": None, "cache": [1, 2]}
+    assert rz.grad(lib.take)(settings)["cache"].tolist() == [2, 4]
+    assert settings == {"floor": 1, "cache": None}
 
 
 def test_methods(lib):

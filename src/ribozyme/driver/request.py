@@ -12,7 +12,7 @@ from ..analyse import Area, Boundary, Field, Span
 from ..analyse.spans import ZERO, every, exactly
 from ..analyse.spans import span as span_of
 from ..frontend.signature import Container, FixedArray, Number, Opaque, Pointer, Record, SourceType, Storage
-from ..ir import I8, I64, PTR
+from ..ir import I8, I64, PTR, Int
 from ..llvm.text import Entity
 from ..prepare.collect import scalar
 from ..prepare.entry import RESULT, Frame
@@ -137,6 +137,8 @@ class Areas:
         fields, element = self.areas[area].fields, type.element
         numbers = [count.offset for count in type.counts if not count.is_end] + [offset for offset, _ in type.strides]
         fields += [Field(span.plus(exactly(offset)), I64) for offset in numbers]
+        if type.tag and type.tag.present is not None:
+            fields.append(Field(span.plus(exactly(type.tag.offset)), Int(8 * type.tag.size)))
         if type.short_text:
             fields.append(Field(span.plus(exactly(type.counts[-1].offset)).plus(every(1, type.short_text + 1)), I8))
         if type.storage is Storage.INLINE:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .dwarf import Node
-from .signature import Container, Count, Member, Number, Record, SourceType, Storage
+from .signature import Container, Count, Member, Number, Record, SourceType, Storage, Tag
 
 
 class Reader(Protocol):
@@ -187,6 +187,24 @@ def _rust_string(reader: Reader, node: Node) -> Container:
 @_named(r"alloc::boxed::Box<(?!dyn ).*, alloc::alloc::Global>$")
 def _box(reader: Reader, node: Node) -> Container | None:
     return _container(reader, node, node["baseType"], Storage.HEAP, 0, ()) if node["baseType"] else None
+
+
+@_named(r"core::option::Option<")
+def optional(reader: Reader, node: Node) -> Container | None:
+    """An `Option`, or a `Result` that a function returns."""
+    part = next(element for element in node.each("elements") if element.tag == "variant_part")
+    variants, tag = {variant.name: variant for variant in part.members}, part["discriminator"]
+    good, bad = variants.get("Some") or variants["Ok"], variants.get("None") or variants["Err"]
+    if not (size := tag["baseType"].bytes("size")) or size > 8:
+        return None
+    values = [
+        int(v.fields["extraData"].split()[-1]) % 256**size if "extraData" in v.fields else None for v in (good, bad)
+    ]
+    errors = [Member("error", m.bytes("offset"), reader.type(m["baseType"])) for m in bad["baseType"].members]
+    held, described = good["baseType"].members[0], Tag(tag.bytes("offset"), size, values[0], values[1], *errors)
+    found = _container(reader, node, held["baseType"], Storage.INLINE, held.bytes("offset"), (), tag=described)
+    found.by_reference = reader.by_reference(held["baseType"]) or (found.size > 8 and not node.has_pointers)
+    return found
 
 
 def _dangling(element: Node | None) -> int:

@@ -12,7 +12,20 @@ from ..llvm.syntax import unquote
 from ..llvm.text import Entity, ModuleText, in_library
 from .debugtypes import TypeReader
 from .dwarf import Dwarf, Node
-from .signature import SELF, VOID, Number, Opaque, Pointer, Record, Role, Signature, SourceType, Storage, contents
+from .signature import (
+    SELF,
+    VOID,
+    Container,
+    Number,
+    Opaque,
+    Pointer,
+    Record,
+    Role,
+    Signature,
+    SourceType,
+    Storage,
+    contents,
+)
 
 _ARGUMENT = re.compile(r'!DILocalVariable\(name: ("[^"]*"), arg: (\d+), scope: (!\d+)')
 _ATTACHED = re.compile(r"!dbg (!\d+)")
@@ -48,7 +61,8 @@ class _Reader:
 
     def signatures(self) -> dict[str, Signature | None]:
         found = {symbol: self._signature(self.module.entities[symbol], node) for symbol, node in self.written.items()}
-        types = (type for s in found.values() if s for type in (s.result, *s.params.values()))
+        types = [type for s in found.values() if s for type in (s.result, *s.params.values())]
+        types += [t.tag.error.type for t in types if isinstance(t, Container) and t.tag and t.tag.error]
         for type in dict.fromkeys(inner for outer in types for inner in contents(outer, through_pointers=True)):
             if isinstance(type, Record | Opaque) and (symbol := type.destructor):
                 found[symbol] = Signature(f"~{type.name}", symbol, dict(_DESTROYED), VOID, role=Role.DESTRUCTOR)
@@ -73,7 +87,7 @@ class _Reader:
         if _destroyed(node) or any(re.match(r"\{(?!impl)|$", name) for name in path) or _is_local(node):
             return False
         if _is_rust(node):
-            return not shared and not library
+            return not (shared or library or (node["scope"].name.startswith("{impl") and node.name in _DERIVED))
         if node.has("Artificial"):
             return _constructs(node) and not library
         return not (library and shared) and not (len(path) > 1 and path[0] in _LIBRARIES)
@@ -88,7 +102,7 @@ class _Reader:
             del written[last]
         is_method = SELF in written if rust else bool(written) and types[1].has("ObjectPointer")
         written = {SELF if is_method and not i else name: type for i, (name, type) in enumerate(written.items())}
-        params, result = {name: reader.type(type) for name, type in written.items()}, reader.type(types[0])
+        params, result = {name: reader.type(type) for name, type in written.items()}, reader.result(types[0])
         role, scope = Role.METHOD if is_method else Role.FUNCTION, node["scope"]
         if scope.name.startswith("{impl"):  # a trait's function is known by the type that it is for
             receiver = written.get(SELF, types[0])
@@ -98,7 +112,7 @@ class _Reader:
         name = reader.name(node) if "linkageName" in node.fields or rust else unquote(entity.name)
         if isinstance(owner, Record):
             name = f"{owner.name}::{node.name}"
-            owner.has_methods |= is_method and not (rust and node["scope"] is not scope and node.name in _DERIVED)
+            owner.has_methods |= is_method
             if _constructs(node):
                 del params[SELF], written[SELF]
                 name, role, result = owner.name, Role.CONSTRUCTOR, owner

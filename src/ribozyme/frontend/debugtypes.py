@@ -29,7 +29,9 @@ _NOT_IN_NUMPY = ("__bf16", "__float128", "f128")
 # Their members keep invariants that Python would break.
 _STANDARD = ("std", "__gnu_cxx", "core", "alloc", "hashbrown")
 _SMART = re.compile(r"std::(shared_ptr<|unique_ptr<.*, std::default_delete<)")
-_DEFAULT_ARGUMENTS = re.compile(r", alloc::alloc::Global|alloc::(?:vec|boxed|string)::|(?<=>) (?=>)")
+_DEFAULT_ARGUMENTS = re.compile(
+    r", alloc::alloc::Global|alloc::(?:vec|boxed|string)::|core::(?:option|result)::|(?<=>) (?=>)"
+)
 
 
 class TypeReader:
@@ -66,6 +68,10 @@ class TypeReader:
         elif node.kind == "DIDerivedType" and tag != "ptr_to_member_type":
             return self.type(node["baseType"], node.name or alias)
         return CODE if node.kind == "DISubroutineType" else self._opaque(node, self.name(node) or name)
+
+    def result(self, node: Node) -> SourceType:
+        fallible = self.rust and node.qualified.startswith("core::result::Result<")
+        return (containers.optional(self, node) if fallible else None) or self.type(node)
 
     def name(self, node: Node) -> str:
         path = node.path

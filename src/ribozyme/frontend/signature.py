@@ -102,9 +102,22 @@ class Count(NamedTuple):
     is_end: bool = False  # it is the address after the last one
 
 
+class Tag(NamedTuple):
+    """The integer that says whether an optional value is there. It may borrow a pattern that no value has."""
+
+    offset: int
+    size: int
+    present: int | None  # or else any but `absent`
+    absent: int | None
+    error: Member | None = None  # what is there instead
+
+
 @dataclass(eq=False)
 class Container:
-    """Contiguous elements whose number the value itself knows: a slice, a vector, a matrix, a string or a box."""
+    """Contiguous elements whose number the value itself knows: a slice, a vector, a matrix, a string or a box.
+
+    One with no axes has a single element, or perhaps none if it has a `tag`.
+    """
 
     name: str
     size: int
@@ -119,6 +132,7 @@ class Container:
     text: bool = False
     short_text: int = 0  # how many characters fit inside it. If any do, a zero follows the text
     empty: int = 0  # what it points to when it owns nothing
+    tag: Tag | None = None
     by_reference: bool = False
 
     @property
@@ -127,7 +141,7 @@ class Container:
 
     @property
     def is_fixed(self) -> bool:
-        return self.storage is Storage.INLINE and not self.counts
+        return self.storage is Storage.INLINE and not (self.counts or self.tag)
 
     @property
     def room(self) -> int:

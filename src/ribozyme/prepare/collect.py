@@ -137,6 +137,10 @@ class _Code:
         """The address of the first, and how many there are."""
         data, length = self.offset(address, type.data), "1"
         data = data if type.storage is Storage.INLINE else self.load(data, "ptr")
+        if tag := type.tag:
+            integer, test = f"i{8 * tag.size}", ("ne", tag.absent) if tag.present is None else ("eq", tag.present)
+            found = self.load(self.offset(address, tag.offset), integer)
+            length = self.value(f"zext i1 {self.value(f'icmp {test[0]} {integer} {found}, {test[1]}')} to i64")
         for axis in type.shape:
             if isinstance(axis, Count) and axis.is_end:
                 end = self.load(self.offset(address, axis.offset), "ptr")

@@ -74,6 +74,14 @@ class Frame:
         points |= isinstance(result, Opaque) and result.has_pointers
         return not (points or is_class(result) or (isinstance(result, Pointer) and result.reference))
 
+    @cached_property
+    def unreadable(self) -> Opaque | None:
+        """What the result is made of, if Python can see nothing of it."""
+        type = self.signature.result
+        while isinstance(type, Container | FixedArray):
+            type = type.element
+        return type if isinstance(type, Opaque) and type.size else None
+
     def collected(self, outputs: Sequence[str]) -> Collected | None:
         """The outputs whose place in memory is not known until the call has returned."""
 

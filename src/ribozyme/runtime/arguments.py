@@ -42,8 +42,8 @@ class Arguments(Packing):
                     self.views[name] = self.place(type, value, holder, offset, name)
         except RecursionError:
             raise SignatureError("an argument points back to itself, or is nested too deeply") from None
-        if isinstance(result := frame.signature.result, Opaque) and result.size and not _is_object(result):
-            refuse(result, RESULT)
+        if frame.unreadable and not _is_object(frame.signature.result):
+            refuse(frame.unreadable, RESULT)
 
     @property
     def live(self) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 from collections.abc import Callable
 from functools import cache
 from math import prod
@@ -23,6 +24,7 @@ from ..frontend.signature import (
     Record,
     SourceType,
     Storage,
+    Tag,
     contents,
 )
 from ..ir.types import round_up
@@ -60,6 +62,11 @@ def on_heap(data: Array) -> Array:
 
 def free(start: int) -> None:
     _heap()[1](start)
+
+
+def is_absent(tag: Tag, memory: Array, offset: int) -> bool:
+    found = int.from_bytes(memory[offset + tag.offset :][: tag.size].tobytes(), sys.byteorder)
+    return found == tag.absent if tag.present is None else found != tag.present
 
 
 class Extent(NamedTuple):
@@ -108,10 +115,19 @@ class Walk:
                 return Numbers(block, offset, type.dtype, None)
             case Record():
                 views = {n: self.view(t, block, offset + at, member_path(path, n)) for n, at, t in type.members}
-                shown = {name: views[name] for name, _, inner in type.members if not isinstance(inner, Opaque)}
+                shown = {
+                    name: views[name]
+                    for name, _, inner in type.members
+                    if type.positional or not isinstance(inner, Opaque)
+                }
                 return Struct(shown, as_tuple if type.positional else dict)
             case FixedArray():
                 return self.elements(type.element, (type.count,), False, block, offset, path)
+            case Container(tag=Tag() as tag) if is_absent(tag, block.planes[PRIMAL], offset):
+                if tag.error:
+                    error = value_at(tag.error.type, block.planes[PRIMAL], offset + tag.error.offset)
+                    raise NativeError("the function returned an error" + f": {error}" * (error is not None))
+                return Inert()
             case Container():
                 extent = Extent.read(type, block.planes[PRIMAL], offset)
                 if type.storage is Storage.INLINE:
@@ -171,6 +187,9 @@ def destroy(type: SourceType, memory: Array, offset: int, destructors: Destructo
                 destroy(member.type, memory, offset + member.offset, destructors)
         case FixedArray():
             destroy_each(type.element, address(memory) + offset, type.count)
+        case Container(tag=Tag() as tag) if is_absent(tag, memory, offset):
+            if tag.error:
+                destroy(tag.error.type, memory, offset + tag.error.offset, destructors)
         case Container() if type.storage is not Storage.BORROWED:
             extent = Extent.read(type, memory, offset)
             destroy_each(type.element, extent.start, prod(extent.shape) if extent.start >= _FIRST_PAGE else 0)

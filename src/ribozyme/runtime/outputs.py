@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..driver.request import COLLECTED
-from ..errors import SignatureError
+from ..errors import Error, SignatureError
 from ..frontend.signature import Container, Pointer
 from ..prepare.collect import Collected
 from ..prepare.entry import RESULT
@@ -32,7 +32,11 @@ class MovedOutputs:
         """Call this in place of `Arguments.settle`, while the workspace is still held. Returns the whole array."""
         frame, dtype = self._arguments.blocks[0], self._collected.dtype
         primal, shadow = (word(frame.planes[plane], 0) for plane in (PRIMAL, SHADOW))
-        self.blocks = self._arguments.settle(self.roots)
+        try:
+            self.blocks = self._arguments.settle(self.roots)
+        except Error:  # the result is an error
+            native.free(primal)
+            raise
         for block in self.blocks:
             block.planes[SHADOW] = np.zeros_like(block.planes[PRIMAL])
         size = sum(array.size for array in self._floats()) * dtype.itemsize

@@ -6,6 +6,7 @@ import ctypes
 import dataclasses
 import inspect
 import struct
+import sys
 from collections.abc import Callable, Mapping
 from math import prod
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ from ..frontend.signature import (
     Record,
     SourceType,
     Storage,
+    Tag,
     contents,
 )
 from .layouts import dtype_of, flatten, zeros
@@ -89,6 +91,8 @@ class Packing:
             return Walk().view(type, block, offset, path)
         if isinstance(type, Record):
             return self._record(type, value, block, offset, path)
+        if isinstance(type, Container) and type.tag:
+            return self._optional(type, type.tag, value, block, offset, path)
         if isinstance(type, Container):
             return self._container(type, value, block, offset, path)
         if isinstance(type, Opaque):
@@ -202,6 +206,13 @@ class Packing:
                 block.obstacle = f"is a {(item if isinstance(view, Struct) else value).__class__.__name__}"
         return views if many else views.items[0]
 
+    def _optional(self, type: Container, tag: Tag, value: Any, block: Block, offset: int, path: str) -> View:
+        if (number := tag.absent if value is None else tag.present) is not None:
+            block.planes[PRIMAL][offset + tag.offset :][: tag.size] = list(number.to_bytes(tag.size, sys.byteorder))
+        view = Inert() if value is None else self.place(type.element, value, block, offset + type.data, path)
+        self._own(type, block, offset)
+        return view
+
     def _container(self, type: Container, value: Any, block: Block, offset: int, path: str) -> View:
         element = type.element
         data: Array | None
@@ -286,6 +297,8 @@ class Packing:
             held.links += [(extent.start - WORD.size, held, 0)] * bool(extent.start)
 
     def _own(self, type: Container, block: Block, offset: int) -> None:
+        if type.tag:  # the code may take its value away, and with it what that owns
+            self.owners = [o for o in self.owners if o.block is not block or not 0 <= o.offset - offset < type.size]
         if not block.freeable:
             self.owners.append(Placed(type, block, offset, Inert()))
 
@@ -327,6 +340,12 @@ class _Members(Walk):
 
     def __init__(self, packing: Packing, in_place: bool) -> None:
         self.packing, self.blocks, self.in_place = packing, packing.blocks, in_place
+
+    def view(self, type: SourceType, block: Block, offset: int, path: str) -> View:
+        view = super().view(type, block, offset, path)
+        if isinstance(type, Container) and type.tag and not self.in_place:
+            self.packing._own(type, block, offset)
+        return view
 
     def stray(self, type: Pointer | Opaque, block: Block, offset: int, path: str) -> View:
         if isinstance(type, Pointer) and (found := word(block.planes[PRIMAL], offset)):

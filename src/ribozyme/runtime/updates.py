@@ -9,7 +9,7 @@ import numpy as np
 
 from ..frontend.signature import Container, FixedArray, Pointer, Record, SourceType, Storage
 from .objects import Object
-from .values import PRIMAL, Address, Array, Items, Numbers, Struct, View
+from .values import PRIMAL, Address, Array, Inert, Items, Numbers, Struct, View
 
 
 def is_mutable(item: Any) -> bool:
@@ -24,6 +24,9 @@ def updated(old: Any, type: SourceType, view: View) -> Any:
         bare = isinstance(view, Address) and (old is None or isinstance(old, ctypes.c_void_p))
         changed = bare and getattr(view.read(PRIMAL), "value", None) != getattr(old, "value", None)
         return view.read(PRIMAL) if changed else old
+    if isinstance(type, Container) and type.tag:
+        absent = old is None or (view.__class__ is Inert and view.read(PRIMAL) is None)
+        return view.read(PRIMAL) if absent else updated(old, type.element, view)
     if isinstance(type, Container) and (type.storage is Storage.BORROWED or not type.shape):
         return updated(old, type.element, view) if type.owns else old
     if isinstance(view, Numbers):
