@@ -33,6 +33,7 @@ AVX512 = [
 SCALAR = [
     *("_mm_min_s@(a, b)", "_mm_max_s@(a, b)", "b * _mm_floor_s@(a, b * 3)", "_mm_dp_p@(a, b, 0xB6)"),
     *("_mm_blendv_p@(a, b, _mm_cmplt_s@(a, b))", "a * (T)(_mm_comilt_s@(a, b) + 2 * _mm_ucomineq_s@(a, b))"),
+    "({ V on = _mm_cmplt_s@(a, b); _mm_move_s@(c, _mm_or_p@(_mm_and_p@(on, a * b), _mm_andnot_p@(on, c))); })",
     *("a * (T)_mm_cvts@_si32(b * 4)", "a * _mm_cvtepi32_p@(_mm_cvtp@_epi32(b * 4))"),
 ]
 SCALAR_AVX512 = [
@@ -164,3 +165,13 @@ def test_what_is_not_known_is_refused(row):
     f, _ = build("avx512dq", 128, "d", [row])
     with pytest.raises(rz.NotDifferentiable, match="no rule"):
         rz.vjp(f, of="out")(np.ones(6), np.zeros(8, int), 0, np.zeros(2))
+
+
+def test_floats_in_integer_instructions():
+    def slopes(row):
+        f, identity = build("avx2", 128, "d", [row])[0], np.arange(64, dtype=np.int8).view(int)
+        return rz.jvp(f, of="out")(np.full(6, 1.3), identity, 0, np.zeros(2), tangent=np.arange(1, 7))[1].tolist()
+
+    assert slopes("(V)#shuffle_epi8((I)a, k)") == [1, 2]
+    with pytest.raises(rz.NotDifferentiable, match="bits"):
+        slopes("(V){0, ((V)#sign_epi32((I)(a * b), k))[1]}")

@@ -72,7 +72,12 @@ def expand_x86(b: Builder, name: str, args: list[list[Value]], abi: Prototype) -
     floats = [any(isinstance(type, Float) for type in types) for types in (given, instruction.types)]
     # What is left has no slope, unless it takes floats to floats, or to integers that stand for narrow floats.
     flat = not all(floats) and not re.search(r"cvt\w*2(ph|[bh]f)", name)
-    return instruction.hardware if flat and given and instruction.types and PTR not in given else None
+    if not flat or not given or not instruction.types or PTR in given:
+        return None
+    first, *rest = instruction.hardware
+    # The analysis follows a float's bits into an operation's first result, so each other lane is made to need that one.
+    mixed = not any(floats)
+    return [first, *(b.op("xor", b.op("xor", x, first), first) if mixed and x.type == first.type else x for x in rest)]
 
 
 def _rule(pattern: str) -> Callable[[Rule], Rule]:
@@ -364,3 +369,9 @@ def _logic(i: Instruction) -> Lanes:
         return b.op("or", b.op("and", first, high), b.op("and", b.op("xor", first, -1), low))
 
     return [of((integer(i.args[3][0]) or 0) & 255, *lane) for lane in zip(*i.args[:3])]
+
+
+@_rule(r"pshuf\.b\.?\d*$")
+def _shuffle_bytes(i: Instruction) -> Lanes:
+    b = i.b
+    return [b.select(b.compare("slt", k, 0), 0, choose(b, block, k)) for block, ks in i.blocks(*i.args) for k in ks]
