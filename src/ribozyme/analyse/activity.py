@@ -6,7 +6,7 @@ Only what is active gets any code. Whatever is active and cannot be differentiat
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from .. import host
@@ -128,17 +128,23 @@ class Activity:
             if op in memory.opaque_calls:
                 if self._can_reach_derivatives(op):
                     yield op, self._explain(op)
-            elif externals.name(op) == INDIRECT:
+            elif externals.name(op) == INDIRECT and not externals.routine(op):
                 cause = "a call through a pointer reaches a function that is not part of the library"
                 yield op, NotDifferentiable(cause, "Load the source of that function too")
             elif (known := externals.routine(op)) and self._overwrites_derivatives(op, known):
                 cause = f"{_describe(op)} may overwrite memory that holds derivatives"
                 yield op, NotDifferentiable(cause, "Let it write to a variable of its own, and assign from there")
+            elif known and known.initialises and self._holds_varied(p.memory.root for p in memory.captured(op)):
+                cause = "a global variable is initialised here from a value that may depend on `wrt`"
+                yield op, NotDifferentiable(cause, "Keep that value in a local variable")
         for op in rereads(memory, lambda nodes: not self._varied.isdisjoint(nodes)):
             cause = f"{_describe(op)} reads back what was written out from a value that depends on `wrt`"
             yield op, NotDifferentiable(cause, "Keep the value in memory instead")
         for op in memory.lost_accesses():
             yield op, NotDifferentiable("this address was made from an integer of unknown origin", "Keep it a pointer")
+
+    def _holds_varied(self, classes: Iterable[MemoryClass]) -> bool:
+        return any((memory, slot) in self._varied for memory in classes for slot in memory.slots)
 
     def _overwrites_derivatives(self, op: Op, known: externals.Routine) -> bool:
         """Text and integers are never read back as floats, so what derivatives lie under them does not matter."""

@@ -96,6 +96,8 @@ class Carriers:
         ]
         if not incoming:
             return []
+        if len(op.results) > 1:
+            return [Move(trace.source, mangled(each)) for _, trace in incoming for each in op.results]
         stepped = [_step(op, index, trace) if trace.source.type else trace for index, trace in incoming]
         if None in stepped:
             self.traces.pop(result, None)

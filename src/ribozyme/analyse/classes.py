@@ -1,13 +1,15 @@
 """Memory classes: groups of objects that one pointer may point into, each with the slots that are written in it.
 
 A class's slots are the first level of its TypeTree, and the targets of its pointer slots are the deeper ones. Slots may
-overlap: `s->a[i]` with an unknown `i` covers the fields after `a` too, but stays apart from them by its type.
+overlap: `s->a[i]` with an unknown `i` covers the fields after `a` too, but stays apart from them by its type. Slots of
+one type that share an offset are merged, which keeps them few.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import reduce
 from math import inf
 from typing import NamedTuple
 
@@ -59,10 +61,12 @@ class MemoryClass:
     number: int
     origins: list[Origin] = field(default_factory=list)
     slots: dict[Slot, Pointer | None] = field(default_factory=dict)
-    buckets: dict[int | None, list[Slot]] = field(default_factory=dict)  # by offset, to find a slot quickly
+    buckets: dict[int | None, dict[Slot, None]] = field(default_factory=dict)  # by offset, to find a slot quickly
     disguised: set[Slot] = field(default_factory=set)  # those that were written as integers or bytes
     foreign: bool = False  # it includes memory from before the call, whose objects are not known
     shared: bool = False  # it includes a global variable, which earlier calls may have left anything in
+    stamp: int = 0  # when it last changed
+    reshapings: int = 0
     merged_into: MemoryClass | None = None
 
     @property
@@ -72,18 +76,35 @@ class MemoryClass:
             memory = memory.merged_into
         return memory
 
-    def add(self, slot: Slot) -> bool:
-        if slot in self.slots:
-            return False
-        self.slots[slot] = None
-        self.buckets.setdefault(None if slot.span.stride else slot.span.phase // _BUCKET, []).append(slot)
-        return True
+    def cover(self, slot: Slot) -> tuple[Slot, list[Pointer | None]]:
+        """Finds or makes the slot that includes this one. Returns the targets of those that it replaces too."""
+        displaced: list[Pointer | None] = []
+        while slot not in self.slots:
+            candidates = self.slots if slot.span.stride else self.buckets.get(None, ())
+            met = [other for other in candidates if other[1:] == slot[1:] and other.span.minus(slot.span).clip(0, 0)]
+            joined = slot._replace(span=reduce(Span.join, (other.span for other in met), slot.span))
+            if len(met) == 1 and joined == met[0]:
+                return joined, displaced
+            self.reshapings += 1
+            for other in met:
+                displaced.append(self.slots.pop(other))
+                del self.buckets[_bucket(other)][other]
+            if not self.disguised.isdisjoint([slot, *met]):
+                self.disguised.add(joined)
+            if not met:
+                self.slots[slot] = self.buckets.setdefault(_bucket(slot), {})[slot] = None
+            slot = joined
+        return slot, displaced
 
     def targets(self) -> Iterator[MemoryClass]:
         return (pointer.memory.root for pointer in self.slots.values() if pointer)
 
     def __str__(self) -> str:
         return f"m{self.number}"
+
+
+def _bucket(slot: Slot) -> int | None:
+    return None if slot.span.stride else slot.span.phase // _BUCKET
 
 
 def access(pointer: Pointer, size: float = inf, alignment: int = 1) -> Access:

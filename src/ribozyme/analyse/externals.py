@@ -6,9 +6,11 @@ from math import inf
 from typing import NamedTuple
 
 from ..ir import Op, Value
+from ..ir.nodes import integer
 from ..llvm.syntax import unquote
 from ..read import allocators
 from ..read.allocators import Allocator
+from ..read.calls import INDIRECT
 from ..read.exceptions import RAISE
 
 MEASURE = "malloc_usable_size"
@@ -24,6 +26,7 @@ class Routine(NamedTuple):
     object: bool = False  # what it writes is a library's object, which holds pointers and no float of the user's
     floats: bool = False  # what it writes or returns may be floats
     world: bool = False  # it also changes or frees the libraries' own memory
+    initialises: bool = False  # it runs the closure that it is given once, to set global variables
     prints_to: int | None = None  # the stream or buffer that takes the text or the bytes of its other arguments
     scans: int | None = None  # the one that it reads floats from
     opens: int | None = None  # the name of the file that its result, or else its object, is a stream of
@@ -94,6 +97,8 @@ _ROUTINES = [
     (r"\w*__rust_no_alloc_shim\w+", Routine()),
     (_rust("std::io::stdio::e?print", "core::slice::memchr", "core::unicode", "core::slice::sort"), Routine()),
     (_rust("std::sys::random", "std::time", "core::time", "std::sys::thread_local", "core::any"), Routine()),
+    (_rust("std::sys::sync::once"), Routine(world=True, initialises=True)),
+    (_rust("std::sys::sync::mutex", "std::sys::sync::rwlock"), Routine({0: 8})),
     (_rust("core::num::dec2flt"), Routine({0: 16}, scans=1)),
     (_rust("core::fmt", "alloc::fmt"), Routine({0: 24}, object=True, prints_to=0)),
     (_rust("alloc::string", "alloc::str", "core::str", "core::num", "std::backtrace"), Routine({0: 48}, object=True)),
@@ -115,7 +120,16 @@ def freed(op: Op) -> Value | None:
 
 
 def routine(op: Op) -> Routine | None:
+    if name(op) == INDIRECT:
+        return Routine() if _asks_what(op) else None
     return _routine(unquote(name(op))) if op.opcode == "call" else None
+
+
+def _asks_what(call: Op) -> bool:
+    """Whether an indirect call is of `what`, the third virtual function of an exception that was just caught."""
+    caught, entry = call.args[-1].made_by("call"), call.args[0].made_by("load")
+    place = entry.args[0].made_by("ptradd") if entry and len(call.args) == 2 else None
+    return bool(caught and name(caught) == "__cxa_begin_catch" and place and integer(place.args[1]) == 16)
 
 
 @cache

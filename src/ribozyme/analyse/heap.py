@@ -1,6 +1,7 @@
 """The state of the points-to analysis: classes that unify, and what their slots point to."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from math import inf
 
 from ..ir import I8, PTR, Float, Int, Ptr, Scalar, Symbol
@@ -13,12 +14,16 @@ from .classes import Access, MemoryClass, Origin, Pointer, Slot, access
 from .spans import ANY, ZERO, Span, every, exactly
 
 WORLD = "the world"
+_PATIENCE = 3  # how often a span may grow before it is widened
 
 
 class Heap:
     def __init__(self, module: ModuleText, boundary: Boundary) -> None:
         self.module = module
-        self.changed = False
+        self.clock = 0  # it ticks whenever the analysis learns something
+        self._pending: list[tuple[MemoryClass, MemoryClass]] = []
+        self._growth: Counter[Hashable] = Counter()
+        self._foreign_tables = 0  # the origins of other libraries' virtual tables
         self.objects: dict[Origin, Pointer] = {}
         self.variables: list[Symbol] = []  # the mutable globals that have been met
         # All that the program can reach and we know nothing about: earlier allocations, and other libraries' memory.
@@ -38,37 +43,58 @@ class Heap:
     def classes(self) -> list[MemoryClass]:
         return list(dict.fromkeys(pointer.memory.root for pointer in self.objects.values()))
 
-    def join(self, old: Pointer | None, new: Pointer | None, widen: bool = False) -> Pointer | None:
-        if not old or not new:
-            return old or new
-        span = old.span if old.span == new.span else old.span.widen(new.span) if widen else old.span.join(new.span)
-        return Pointer(self.unify(old.memory, new.memory), span, old.origins | new.origins)
+    def tick(self) -> int:
+        self.clock += 1
+        return self.clock
 
-    def unify(self, first: MemoryClass, second: MemoryClass) -> MemoryClass:
-        if (first := first.root) is (second := second.root):
-            return first
-        kept, merged = (first, second) if len(first.origins) >= len(second.origins) else (second, first)
-        merged.merged_into, self.changed = kept, True
-        kept.origins += merged.origins
-        kept.foreign |= merged.foreign
-        kept.disguised |= merged.disguised
-        kept.shared |= merged.shared
-        for slot, target in merged.slots.items():
-            self.write(kept, slot, target)
-        return kept.root
+    def join(self, old: Pointer | None, new: Pointer, holder: Hashable = None) -> Pointer:
+        """Call `settle` afterwards. A `holder` is where the pointer may come back to, so its span must stop growing."""
+        if not old:
+            return new
+        self._pending.append((old.memory, new.memory))
+        span = old.span if old.span == new.span else old.span.join(new.span)
+        if holder and span != old.span:
+            self._growth[holder] += 1
+            span = old.span.widen(new.span) if self._growth[holder] > _PATIENCE else span
+        return Pointer(old.memory, span, old.origins | new.origins)
 
-    def write(self, memory: MemoryClass, slot: Slot, target: Pointer | None = None) -> None:
-        self.changed |= memory.root.add(slot)
-        old = memory.root.slots[slot]
-        if (new := self.join(old, target, widen=True)) and (not old or new[1:] != old[1:]):
-            self.changed = True
-            memory.root.add(slot)  # the join may have merged this very class
-            memory.root.slots[slot] = new
+    def unify(self, first: MemoryClass, second: MemoryClass) -> None:
+        self._pending.append((first, second))
+        self.settle()
 
-    def disguise(self, memory: MemoryClass, slot: Slot, disguised: bool) -> None:
-        if disguised and slot not in memory.root.disguised:
-            memory.root.disguised.add(slot)
-            self.changed = True
+    def settle(self) -> None:
+        while self._pending:
+            first, second = (memory.root for memory in self._pending.pop())
+            if first is second:
+                continue
+            kept, merged = (first, second) if len(first.origins) >= len(second.origins) else (second, first)
+            merged.merged_into, kept.stamp = kept, self.tick()
+            kept.origins += merged.origins
+            kept.foreign |= merged.foreign
+            kept.shared |= merged.shared
+            for slot, target in merged.slots.items():
+                self._write(kept, slot, target, slot in merged.disguised)
+
+    def write(self, memory: MemoryClass, slot: Slot, target: Pointer | None = None, disguised: bool = False) -> Slot:
+        """Returns the class's slot that covers this one."""
+        slot = self._write(memory.root, slot, target, disguised)
+        self.settle()
+        return slot
+
+    def _write(self, memory: MemoryClass, slot: Slot, target: Pointer | None, disguised: bool) -> Slot:
+        shape = memory.reshapings
+        slot, displaced = memory.cover(slot)
+        old = new = memory.slots[slot]
+        for pointer in filter(None, [*displaced, target]):
+            new = self.join(new, pointer, (memory, slot))
+        retargeted = new and (not old or new[1:] != old[1:])
+        if retargeted or memory.reshapings != shape or (disguised and slot not in memory.disguised):
+            memory.slots[slot], memory.stamp = new, self.tick()
+            memory.disguised.update([slot] * disguised)
+        return slot
+
+    def may_be_foreign_code(self, pointer: Pointer | None) -> bool:
+        return bool(pointer and (pointer.memory.root.foreign or pointer.origins & self._foreign_tables))
 
     def open(self, where: Access) -> None:
         """Lets any word here hold an integer, or a pointer to we know not what."""
@@ -81,6 +107,10 @@ class Heap:
     def _initialise(self, name: Symbol) -> None:
         entity, memory = self.module.entities[name.name], self.objects[name].memory
         if entity.is_function:
+            return
+        if not entity.defined and entity.name.startswith(("_ZTV", "_ZTI", "_ZTT")):  # it leads only to others like it
+            self._foreign_tables |= self.objects[name].origins
+            self.write(memory, Slot(every(8), PTR), self.objects[name]._replace(span=every(8)))
             return
         if entity.mutable or not entity.defined:
             self.variables += [name] * entity.mutable

@@ -73,3 +73,17 @@ class Place:
 
     def add(self, adjoint: Value, offset: Operand) -> None:
         self.b.emit("accumulate", [self.address(offset), adjoint], **self.attrs)
+
+
+def moved_address(b: Builder, op: Op, operands: list[tuple[Value, Value]]) -> Value:
+    """The shadow of integer arithmetic on operands that may be addresses.
+
+    An integer's is null, as is a difference's.
+    """
+    found: Value = const(PTR, 0)
+    for primal, shadow in reversed(operands):
+        moved = b.offset(shadow, b.sub(b.as_integer(op.result), b.as_integer(primal)))
+        found = b.select(b.compare("eq", shadow, 0), found, moved)
+    if op.opcode == "sub" and operands and operands[-1][0] is op.args[1]:
+        return b.select(b.compare("eq", operands[-1][1], 0), found, 0)
+    return found

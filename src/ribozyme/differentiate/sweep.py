@@ -16,7 +16,7 @@ from ..read.operands import initial_pointers
 from .allocations import Allocations
 from .copies import copy_forward
 from .links import Link, links, total
-from .shadows import Place
+from .shadows import Place, moved_address
 from .tags import Tags
 
 
@@ -146,8 +146,9 @@ class Sweep:
 
     def compute(self, op: Op) -> None:
         b, result = self.b, op.result
+        for each in filter(self.activity.tagged.__contains__, op.results):
+            self.tags.held[each] = self.tags.compute(op, each)
         if result in self.activity.tagged:
-            self.tags.held[result] = self.tags.compute(op)
             return
         if op.opcode == "select":
             for companion in self.companions(result):
@@ -171,8 +172,12 @@ class Sweep:
             return
         if op.opcode == "ptradd" and base is op.args[0]:
             shadow = b.offset(shadow, op.args[1], op.attrs.get("flags", ""))
-        elif len(op.args) > 1 or op.opcode == "call":
+        elif op.opcode == "call":
             shadow = b.offset(shadow, b.sub(b.as_integer(op.result), b.as_integer(base)))
+        elif len(op.args) > 1:
+            shadow = moved_address(
+                b, op, [(arg, self.shadows.pointer(b, arg)) for arg in op.args if self.activity.has_shadow(arg)]
+            )
         self.shadows.of[op.result] = shadow
 
     def access(self, op: Op) -> None:

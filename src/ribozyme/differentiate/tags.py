@@ -14,7 +14,7 @@ from ..errors import NotDifferentiable
 from ..ir import I32, I64, PTR, Builder, Float, Int, Op, Value, const
 from ..ir.nodes import FALSE
 from .bits import NO_RULE, bits_of, looks_whole
-from .shadows import Shadows
+from .shadows import Shadows, moved_address
 
 _CELL: dict[str, Any] = {"space": "cells", "align": 8}
 
@@ -82,10 +82,9 @@ class Tags:
             lambda: [b.select(opened.tampered, b.op("no_rule", type=type, **NO_RULE), 0)],
         )[0]
 
-    def compute(self, op: Op) -> Value:
+    def compute(self, op: Op, result: Value) -> Value:
         """The tag of a pure operation's result."""
-        b, result = self.b, op.result
-        type, base = Int(result.type.bits), self.shadows.memory.bases.get(result)
+        b, type = self.b, Int(result.type.bits)
         if op.opcode == "select":
             return b.select(op.args[0], *map(self.of, op.args[1:]))
         if op.opcode == "freeze" or (moves_bytes(op) and len(op.args) == 1):
@@ -100,11 +99,14 @@ class Tags:
                 is_float = b.invert(looks_whole(b, b.as_integer(arg)))
                 spoilt = b.op("or", spoilt, b.op("and", is_float, b.compare("ne", self.of(arg), 0)))
             joined = b.select(spoilt, const(type, -1), 0)
-        if not base or not self.activity.has_shadow(result) or result in self.shadows.memory.fragments:
+        if not self.activity.has_shadow(result) or result in self.shadows.memory.fragments:
             return joined
-        tag, address = self.of(base), b.as_integer(base)
-        is_address = b.op("and", looks_whole(b, address), b.compare("ugt", tag, 1 << 32))
-        return b.select(is_address, b.add(tag, b.sub(b.as_integer(result), address)), joined)
+        operands = []
+        for arg in (arg for arg in op.args if self.activity.has_shadow(arg) and arg.type.bits == PTR.bits):
+            is_address = b.op("and", looks_whole(b, b.as_integer(arg)), b.compare("ugt", tag := self.of(arg), 1 << 32))
+            operands.append((arg, b.cast("inttoptr", b.select(is_address, tag, 0), PTR)))
+        moved = b.as_integer(moved_address(b, op, operands))
+        return b.select(b.compare("ne", moved, 0), moved, joined)
 
 
 def take_adjoint(b: Builder, seal: Op, part: Part) -> Value:

@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from math import inf
 
 from .. import progress
-from ..analyse import Access, Activity, Memory
+from ..analyse import Access, Activity, Memory, analyse_memory
 from ..analyse.heap import WORLD
 from ..analyse.overwrites import is_repeatable
 from ..analyse.spans import every
@@ -191,7 +191,7 @@ class Unit:
         module = self._prepared(areas.entry().text)
         dump("prepared.ll", module.text)
         callees = Callees(self._library.address_taken, self.allocators)
-        return Memory(structure_program(module, ENTRY, callees), areas.boundary())
+        return analyse_memory(structure_program(module, ENTRY, callees), areas.boundary())
 
     def _written(self, memory: Memory, areas: Areas) -> frozenset[str]:
         """Code that we cannot see is trusted to respect `const`."""
