@@ -14,3 +14,7 @@ def _empty_cache(tmp_path_factory):
 def system_clang():
     found = next(filter(None, map(shutil.which, ["clang-22", "clang"])), None)
     return found or pytest.skip("needs an installed clang")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-libraries", action="store_true", help="run every program in tests/libraries")

@@ -21,14 +21,18 @@ def run_clang(source, *flags):
     )
 
 
+def shared_library(source, library):
+    compiled = Path(library).with_suffix(".o")
+    run_clang(source, "-O1", "-fno-use-cxa-atexit", "-c", "-o", compiled)
+    linker = [Clang(None, []).command[0], "ld.lld", "-shared", "-Bsymbolic", "--eh-frame-hdr"]
+    subprocess.run([*linker, compiled, "-o", library], check=True)
+
+
 def native(source):
     """The `f(x, n)` of a source file."""
     host.process()
     with tempfile.TemporaryDirectory() as folder:
-        compiled, library = Path(folder, "f.o"), Path(folder, "f.so")
-        run_clang(source, "-O1", "-fno-use-cxa-atexit", "-c", "-o", compiled)
-        linker = [Clang(None, []).command[0], "ld.lld", "-shared", "-Bsymbolic", "--eh-frame-hdr"]
-        subprocess.run([*linker, compiled, "-o", library], check=True)
+        shared_library(source, library := Path(folder, "f.so"))
         # Bound lazily, since libc++'s headers mention functions that only its own run-time library has.
         dlopen = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p, ctypes.c_int)(("dlopen", host.process()))
         f = ctypes.CDLL(str(library), handle=dlopen(bytes(library), os.RTLD_LAZY)).f

@@ -15,7 +15,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page.read_text() for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 PYTHON = {name: code for name, text in PAGES.items() if (code := re.findall(r"(?s)```python\n(.*?)```", text))}
 COMMANDS = [
-    line for text in PAGES.values() for line in re.findall(r"(?m)^(?:pip .* && )?ribozyme ((?:grad|check) .*)", text)
+    line
+    for text in PAGES.values()
+    for line in re.findall(r"(?m)^(?:pip .* && )?ribozyme ((?:grad|check|types) .*)", text)
 ]
 
 

@@ -170,3 +170,19 @@ def test_a_parameter_that_only_steers_is_reported():
     }""").root
     with pytest.warns(UserWarning, match="`a` reaches the result of `root` only through comparisons"):
         assert rz.grad(f)(2.0) == 0
+
+
+@pytest.mark.parametrize(
+    ("type", "formula", "x", "slope"),
+    [
+        ("float", "logf(1 / (1 + expf(-x)))", -60, 1),
+        ("double", "log(1 / (1 + exp(-x)))", -400, 1),
+        ("double", "log(exp(x) / (exp(x) + exp(2 * x)))", 300, -1),
+        ("double", "atan2(x, 1e-200)", 1e-200, 5e199),
+        ("double", "asinh(x)", 1e200, 1e-200),
+        ("double", "acosh(x)", 1e200, 1e-200),
+    ],
+)
+def test_slopes_keep_their_range(type, formula, x, slope):
+    f = rz.compile(f"#include <math.h>\n{type} f({type} x) {{ return {formula}; }}").f
+    np.testing.assert_allclose([rz.grad(f)(x), rz.jvp(f)(x, tangent=1)[1]], slope, rtol=1e-5)

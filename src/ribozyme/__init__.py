@@ -1,4 +1,4 @@
-"""Automatic differentiation of C, C++ and LLVM IR.
+"""Automatic differentiation of C, C++, Rust and LLVM IR.
 
 lib = ribozyme.load("model.c")
 gradient = ribozyme.grad(lib.loss, wrt="x")(x, n)

@@ -22,6 +22,7 @@ class Link(NamedTuple):
     target: Part
     factor: Value | None = None  # a slope, or the condition under which the slope is 1
     condition: Value | None = None  # where this is false, the target does not depend on the source at all
+    second: Value | None = None  # another factor
 
     def carry(self, b: Builder, derivative: Value, to: Part) -> Value:
         assert to.type
@@ -32,6 +33,7 @@ class Link(NamedTuple):
             return derivative
         overflowing = [self.source.value] if to is self.target and self.source.value.type == to.type else []
         product = b.op("scale", derivative, b.resize(self.factor, to.type), *overflowing, flags=PRODUCT)
+        product = b.op("scale", product, self.second, flags=PRODUCT) if self.second else product
         return b.select(self.condition, product, 0) if self.condition else product
 
 
@@ -52,6 +54,8 @@ def _all_links(b: Builder, op: Op, activity: Activity) -> Iterator[Link]:
         for arg, partial in zip(op.args, PARTIALS[op.opcode](*(Term(b, value) for value in (op.result, *op.args)))):
             if isinstance(partial, Term):
                 yield Link(whole(arg), whole(op.result), partial.value)
+            elif isinstance(partial, tuple):
+                yield Link(whole(arg), whole(op.result), partial[0].value, second=partial[1].value)
             elif partial is not None:
                 yield Link(whole(arg), whole(op.result), None if partial == 1 else const(arg.type, partial))
     elif op.opcode in ("select", "freeze"):

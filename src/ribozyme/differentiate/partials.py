@@ -1,7 +1,8 @@
 """The partial derivatives of each operation, stated once for both modes.
 
 A rule takes the result `y` and the arguments, and gives one entry for each argument: a number, a term, a condition
-(slope 1 where it holds, and no dependence where it does not), or `None`.
+(slope 1 where it holds, and no dependence where it does not), `None`, or two factors to apply in turn,
+since their product may underflow.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from ..ir.terms import Term
 
 __all__ = ["PARTIALS", "Term"]
 
-Partial = Term | float | None
+Partial = Term | tuple[Term, Term] | float | None
 
 
 def _either(first: Term) -> list[Partial]:
@@ -47,7 +48,7 @@ PARTIALS: dict[str, Callable[..., Sequence[Partial]]] = {
     "fadd": lambda y, a, b: [1, 1],
     "fsub": lambda y, a, b: [1, -1],
     "fmul": lambda y, a, b: [b, a],
-    "fdiv": lambda y, a, b: [1 / b, -y * (1 / b)],
+    "fdiv": lambda y, a, b: [1 / b, (1 / b, -y)],
     "fneg": lambda y, x: [-1],
     "tie": lambda y, value, argument, slope: [1, slope, None],
     "scale": lambda y, d, p, *primal: [p, d],
@@ -79,12 +80,12 @@ PARTIALS: dict[str, Callable[..., Sequence[Partial]]] = {
     "asin": lambda y, x: [1 / ((1 - x) * (x + 1))("sqrt")],
     "acos": lambda y, x: [-1 / ((1 - x) * (x + 1))("sqrt")],
     "atan": lambda y, x: [1 / (x * x + 1)],
-    "atan2": lambda y, a, b: [1 / (a * a + b * b) * side for side in (b, -a)],
+    "atan2": lambda y, a, b: [1 / a("hypot", b) * side / a("hypot", b) for side in (b, -a)],
     "sinh": lambda y, x: [x("cosh")],
     "cosh": lambda y, x: [x("sinh")],
     "tanh": lambda y, x: [1 - y * y],
-    "asinh": lambda y, x: [1 / (x * x + 1)("sqrt")],
-    "acosh": lambda y, x: [1 / ((x - 1) * (x + 1))("sqrt")],
+    "asinh": lambda y, x: [1 / x("hypot", 1)],
+    "acosh": lambda y, x: [1 / ((x - 1)("sqrt") * (x + 1)("sqrt"))],
     "atanh": lambda y, x: [1 / ((1 - x) * (x + 1))],
     "erf": lambda y, x: [(-(x * x))("exp") * (2 / sqrt(pi))],
     "erfc": lambda y, x: [(-(x * x))("exp") * (-2 / sqrt(pi))],
