@@ -53,6 +53,15 @@ STEPS = {
         try { descend(x[i], 2, s); } catch (...) { later = std::current_exception(); }
         s += x[i];
         try { if (later) std::rethrow_exception(later); } catch (const Over &e) { s += e.by * x[2]; }""",
+    "translated on the way": """
+        struct Local {
+          [[noreturn]] static void fail(double v) { throw std::runtime_error(std::string(40 + v, 'x')); }
+          static double inner(double v, long depth, double &s) {
+            try { return depth ? inner(v, depth - 1, s) * v : descend(v, 1, s); }
+            catch (Over &e) { s += e.by; fail(v); }
+          }
+        };
+        try { s += Local::inner(x[i], i % 3, s); } catch (std::runtime_error &) { s *= 0.9; }""",
     "retried": """
         for (double step = 2 * x[i];; step /= 2)
           try { s += descend(step, 0, s); break; } catch (Over &) {}""",

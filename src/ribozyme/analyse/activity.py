@@ -148,8 +148,9 @@ class Activity:
 
     def _overwrites_derivatives(self, op: Op, known: externals.Routine) -> bool:
         """Text and integers are never read back as floats, so what derivatives lie under them does not matter."""
-        writes = self.memory.writes(op)
-        return any(map(self.float_slots, writes if known.floats else writes[1:] if known.scans is not None else ()))
+        sizes, pointer = externals.written(op, known), self.memory.pointer
+        places = () if known.floats is None else externals.positions(op, known.floats)
+        return any(self.float_slots(access(found, sizes[at])) for at in places if (found := pointer(op.args[at])))
 
     def _can_reach_derivatives(self, op: Op) -> bool:
         nodes = self.memory.nodes_behind(op.args, self.memory.opaque_calls[op])

@@ -5,7 +5,7 @@ from functools import cache
 from math import inf
 from typing import NamedTuple
 
-from ..ir import Op, Value
+from ..ir import Float, Op, Value
 from ..ir.nodes import integer
 from ..llvm.syntax import unquote
 from ..read import allocators
@@ -24,7 +24,7 @@ class Routine(NamedTuple):
     writes: dict[int, float] = {}  # noqa: RUF012 (how many bytes behind each)
     returns_into: int | None = None  # the argument that its result points into
     object: bool = False  # what it writes is a library's object, which holds pointers and no float of the user's
-    floats: bool = False  # what it writes or returns may be floats
+    floats: int | None = None  # the argument that it may write floats to
     world: bool = False  # it also changes or frees the libraries' own memory
     initialises: bool = False  # it runs the closure that it is given once, to set global variables
     prints_to: int | None = None  # the stream or buffer that takes the text or the bytes of its other arguments
@@ -58,12 +58,12 @@ _ROUTINES = [
     (r"strr?chr|memchr|strstr|__dynamic_cast", Routine(returns_into=0)),
     (r"strn?cpy|stpcpy|strn?cat|fgets", Routine({0: inf}, returns_into=0)),
     (r"v?sn?printf|__v?sn?printf_chk", Routine({0: inf}, prints_to=0)),
-    (r"(__isoc\d+_)?scanf", Routine({VARIADIC: inf}, floats=True)),
-    (r"(__isoc\d+_)?[fs]scanf", Routine({VARIADIC: inf}, floats=True, scans=0)),
+    (r"(__isoc\d+_)?scanf", Routine({VARIADIC: inf}, floats=VARIADIC)),
+    (r"(__isoc\d+_)?[fs]scanf", Routine({VARIADIC: inf}, floats=VARIADIC, scans=0)),
     (r"(__isoc\d+_)?strtou?l+", Routine({1: 8}, object=True)),
     (r"strto(d|f|ld)", Routine({1: 8}, object=True, scans=0)),
     (r"atof", Routine(scans=0)),
-    (r"fread", Routine({0: inf}, floats=True, scans=3)),
+    (r"fread", Routine({0: inf}, floats=0, scans=3)),
     (r"time|rand_r|[enj]rand48|__cxa_guard_\w+", Routine({0: 8})),
     (r"gettimeofday|getrandom|getentropy", Routine({0: inf})),
     (r"clock_gettime", Routine({1: 16})),
@@ -80,7 +80,8 @@ _ROUTINES = [
     (rf"{_STD}13random_device\w+", Routine({0: inf})),
     (r"_ZNKSt5ctypeIcE\w+|_ZSt9(use|has)_facet\w+", Routine()),
     (rf"{_STD}(6locale|8ios_base)\w+", Routine({0: 8}, object=True)),
-    (r"_ZNSi(rsER|10_M_extractI)[fde]\w*", Routine({0: inf, 1: 8}, returns_into=0, object=True, scans=0)),
+    (r"_ZNSi(rsER|10_M_extractI)[fde]\w*", Routine({0: inf, 1: 8}, returns_into=0, object=True, floats=1, scans=0)),
+    (r"_ZNSi4readEPcl", Routine({0: inf, 1: inf}, returns_into=0, object=True, floats=1, scans=0)),
     (r"_ZNSi(rsER|10_M_extractI)[a-y]\w*", Routine({0: inf, 1: 8}, returns_into=0, object=True)),
     (r"_ZSt(7getline|rs)Ic\w+basic_string\w+", Routine({0: inf, 1: 8}, returns_into=0, object=True)),
     (rf"{_STD}\d+basic_([io]?fstream|filebuf)I\w+(4open|C[12])EPKc\w+", Routine({0: inf}, 0, object=True, opens=1)),
@@ -122,7 +123,12 @@ def freed(op: Op) -> Value | None:
 def routine(op: Op) -> Routine | None:
     if name(op) == INDIRECT:
         return Routine() if _asks_what(op) else None
-    return _routine(unquote(name(op))) if op.opcode == "call" else None
+    if op.opcode != "call" or not (known := _routine(unquote(name(op)))):
+        return None
+    if all(any(isinstance(value.type, Float) for value in values) for values in (op.args, op.results)):
+        return known if name(op).startswith(("lgamma", "remquo")) else None  # a pattern was too wide
+    returns_in_memory = "abi" in op.attrs and any(param.has("sret") for param in op.attrs["abi"].params[:1])
+    return known._replace(writes={0: inf} | known.writes, object=True) if returns_in_memory else known
 
 
 def _asks_what(call: Op) -> bool:
@@ -137,8 +143,10 @@ def _routine(name: str) -> Routine | None:
     return next((known for pattern, known in _ROUTINES if re.fullmatch(pattern, name)), None)
 
 
+def positions(op: Op, index: int) -> range:
+    return range(op.attrs["abi"].fixed, len(op.args)) if index == VARIADIC else range(len(op.args))[index : index + 1]
+
+
 def written(op: Op, known: Routine) -> dict[int, float]:
     """The bytes that a routine may write, by argument."""
-    if VARIADIC in known.writes:
-        return dict.fromkeys(range(op.attrs["abi"].fixed, len(op.args)), inf)
-    return {index: size for index, size in known.writes.items() if index < len(op.args)}
+    return {position: size for index, size in known.writes.items() for position in positions(op, index)}

@@ -12,10 +12,8 @@ from ..llvm.text import NAME
 
 RAISE, TYPE_ID = "_Unwind_RaiseException", "llvm.eh.typeid.for"
 _EDGE = re.compile(rf"(unwind )?label (%{NAME})")
-_RETURNS, _THROWS = (
-    re.compile(r"^  ret ", re.MULTILINE),
-    re.compile(r"^  (ret|resume) |@__cxa_(re)?throw\(", re.MULTILINE),
-)
+_RETURNS, _LEAVES = re.compile(r"^  ret ", re.MULTILINE), re.compile(r"^  (ret|resume|unreachable)\b", re.MULTILINE)
+_NEVER_UNWINDS = re.compile(r"terminate|cannot_unwind|in_cleanup")
 
 
 def successors(texts: dict[str, str], unwinding: bool) -> dict[str, list[str]]:
@@ -28,6 +26,10 @@ def successors(texts: dict[str, str], unwinding: bool) -> dict[str, list[str]]:
     for label, found in edges.items():
         for _, target in found:
             sources[target].append(label)
-    ends = (label for label, text in texts.items() if (_THROWS if unwinding else _RETURNS).search(text))
+    ends = (
+        label
+        for label, text in texts.items()
+        if _RETURNS.search(text) or (unwinding and _LEAVES.search(text) and not _NEVER_UNWINDS.search(text))
+    )
     handled = set(reachable(ends, sources.__getitem__))
     return {label: [to for unwind, to in found if not unwind or to in handled] for label, found in edges.items()}
