@@ -106,11 +106,13 @@ def _check(forward: Jvp, reverse: Vjp, args: tuple[Any, ...], kwargs: dict[str, 
     single = call.loaded.compiled.single_precision or any(array.itemsize < 8 for array in arrays)
     precision, tolerance = (np.finfo(np.float32).eps, 1e-2) if single else (np.finfo(float).eps, 1e-6)
 
+    counts = _joined(call.shares.counts) if call.shares else 1
+
     def shifted(step: Array) -> float:
         varied = inputs(packing := fresh(), PRIMAL)
         before = [array.copy() for array in varied if packing.live]
         try:
-            _add(varied, step)
+            _add(varied, step / counts)
             function.run(packing, call.moved.roots if call.moved else ())
             found = _joined(outputs(packing, PRIMAL))
         finally:  # an object that could not be copied was varied in place

@@ -13,10 +13,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..driver.request import FRAME, Mode, Request
+from ..driver.request import FRAME, Areas, Mode, Request
 from ..emit.entries import BACKWARD, CALL
 from ..errors import NotDifferentiable, SignatureError
-from ..runtime import blocks
+from ..runtime import blocks, sharing
 from ..runtime.arguments import Arguments
 from ..runtime.objects import Object
 from ..runtime.outputs import MovedOutputs
@@ -109,22 +109,25 @@ class Call:
         self.loaded = derivative.loaded(request)
         self.written = self.loaded.compiled.written
         blocks.require_writable(packing.blocks, self.written)
+        if packing.apart:
+            sharing.require_unwritten(packing.apart, self.written)
         self.groups = (
             blocks.overlapping(packing.blocks, self.written) if len(self.written) > (FRAME in self.written) else []
         )
         if self.groups:
+            sharing.require_separable(self.groups, derivative.areas.areas, self.loaded.compiled.read)
             self.loaded = derivative.loaded(replace(request, overlaps=blocks.overlapping_areas(self.groups)))
         compiled = self.loaded.compiled
         blocks.add_plane(packing.blocks, SHADOW, compiled.shadowed, self.groups)
         self.statics = np.zeros(compiled.statics_size, np.uint8) if compiled.statics_size else _NO_STATICS
         self.inputs = self._views(self.wrt.paths)
+        self.shares = sharing.Shares(self.inputs) if self.groups else None
         self.moved = derivative.collected and MovedOutputs(derivative.collected, packing)
-        self.outputs = self._views(
-            [p for p in self.of.paths if not self.moved.covers(p)] if self.moved else self.of.paths
-        )
+        self._in_place = [p for p in self.of.paths if not self.moved.covers(p)] if self.moved else self.of.paths
+        self.outputs = self._views(self._in_place)
 
-    def _views(self, paths: Sequence[str]) -> list[View]:
-        views = list(map(self.packing.select, paths))
+    def _views(self, paths: Sequence[str], after: bool = False) -> list[View]:
+        views = list(map(self.packing.output if after else self.packing.select, paths))
         for path, view in zip(paths, views):
             if isinstance(view, Inert):
                 raise SignatureError(
@@ -142,18 +145,25 @@ class Call:
         if compiled.keyed:
             ranges = blocks.known_ranges(every, compiled.keyed)
             context.ranges, context.range_count = address(ranges), len(ranges)
+        if self.shares and self.mode is Mode.TANGENT:
+            self.shares.divide()
         (self._sweep_tagged if compiled.tagged else self._sweep)(workspace, entry)
-        if entry == CALL and not self.moved:
-            self.packing.settle()
-        elif entry == CALL and self.moved:
+        if self.shares and (entry == BACKWARD or self.mode in (Mode.GRADIENT, Mode.VALUE_AND_GRADIENT)):
+            self.shares.divide()
+        if entry == CALL and self.moved:
             if self.mode is Mode.TANGENT:
                 self.moved.spread()
             self.outputs = list(map(self.packing.output, self.of.paths))
 
     def _sweep(self, workspace: Workspace, entry: str) -> None:
         workspace.run(self.loaded.addresses[entry], self.loaded.compiled.code.refusals)
-        if entry == CALL and self.moved:
-            self.outputs = [*self.outputs, self.moved.take()]
+        if entry == CALL:
+            collected = [self.moved.take()] if self.moved else []
+            if not self.moved:
+                self.packing.settle()
+            if self.packing.repointed:
+                self.outputs = self._views(self._in_place, after=True)
+            self.outputs += collected
 
     def _sweep_tagged(self, workspace: Workspace, entry: str) -> None:
         if entry == BACKWARD:
@@ -192,7 +202,9 @@ class Derivative:
         signature, self.function, self.gives_value = function.signature, function, mode is not Mode.GRADIENT
         self.wrt, self.of = selection.inputs(signature, wrt, bound), selection.outputs(signature, of, bound)
         self.collected = function.frame.collected(self.of.members)
-        if self.collected and mode is not Mode.TANGENT:  # there is nowhere to put a seed until the call has returned
+        self.areas = Areas(function.frame, Request(mode, self.wrt.members, self.of.members))
+        # There may be nowhere to put a seed until the call has returned.
+        if (self.collected or self.areas.outputs_can_move) and mode is not Mode.TANGENT:
             mode = Mode.PULLBACK
         elif mode is Mode.GRADIENT and not function.frame.has_simple_result:  # it is needed in order to be freed
             mode = Mode.VALUE_AND_GRADIENT
@@ -230,7 +242,7 @@ class Derivative:
 class Gradient(Derivative):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         call = Call(self, self.function.pack(args, kwargs, walked=True))
-        pullback = self.collected and Pullback(self, call)
+        pullback = call.mode is Mode.PULLBACK and Pullback(self, call)
         seeds = [array for view in call.outputs for array in view.floats(SHADOW)]
         if len(seeds) != 1 or seeds[0].size != 1:
             count = sum(seed.size for seed in seeds)

@@ -13,7 +13,7 @@ from ..driver.request import Areas, Mode, Request
 from ..emit.entries import CALL
 from ..errors import SignatureError
 from ..frontend.signature import Pointer, Record, Signature
-from ..runtime import blocks
+from ..runtime import blocks, sharing
 from ..runtime.arguments import Arguments
 from ..runtime.objects import Classes, Object
 from ..runtime.values import PRIMAL, address
@@ -60,8 +60,10 @@ class Function:
         for block in packing.blocks:
             if block.obstacle:
                 blocks.require_writable([block], self.written())
+        if packing.apart:
+            sharing.require_unwritten(packing.apart, self.written())
         self.run(packing)
-        if packing.copies:
+        if packing.copies or packing.repointed:
             packing.copy_back(None)
         return packing.value()
 

@@ -72,6 +72,7 @@ class Compiled:
     # If not, zero times infinity is NaN. The call has no side effects, so a NaN in the derivative means: run it
     # guarded.
     guarded: bool = True
+    read: frozenset[str] = frozenset()  # areas
 
 
 @dataclass
@@ -184,7 +185,8 @@ class Unit:
         seed = next(outputs) if request.mode in (Mode.GRADIENT, Mode.VALUE_AND_GRADIENT) and not tagged else None
         functions = [*derivative.forward, *derivative.backward, *entries.derivative_entries(derivative, seed)]
         code = assemble(memory.program.module, functions, self.shared, guarded=guarded, marked=True)
-        return Compiled(code, written, shadowed, keyed, tagged, derivative.statics_size, only_steer, single, guarded)
+        size, read = derivative.statics_size, self._read(memory, areas)
+        return Compiled(code, written, shadowed, keyed, tagged, size, only_steer, single, guarded, read)
 
     @progress.step("inlining and analysing")
     def _analyse(self, areas: Areas) -> Memory:
@@ -192,6 +194,13 @@ class Unit:
         dump("prepared.ll", module.text)
         callees = Callees(self._library.address_taken, self.allocators)
         return analyse_memory(structure_program(module, ENTRY, callees), areas.boundary())
+
+    def _read(self, memory: Memory, areas: Areas) -> frozenset[str]:
+        seen = 0
+        for op in memory.ops:
+            if op.opcode in ("load", "copy") and (source := memory.access(op, op.opcode == "copy")):
+                seen |= source.origins
+        return frozenset(name for name in areas.areas if memory.origins(name) & seen)
 
     def _written(self, memory: Memory, areas: Areas) -> frozenset[str]:
         """Code that we cannot see is trusted to respect `const`."""

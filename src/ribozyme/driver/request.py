@@ -59,6 +59,7 @@ class Areas:
         self.behind: dict[tuple[str, str], str] = {}  # for each pointer, by its area and path, the area of its target
         self.constant: set[str] = set()
         self.fleeting: set[str] = set()  # what may have changed or gone by the time of a pullback, with no copy kept
+        self.alignments: dict[str, int] = {}  # of the areas that need more than NumPy is sure to give
         self._live = set(request.live)
         self.collected = frame.collected(request.of)
         self._outputs = tuple(path for path in request.of if not self.collected or path not in self.collected.paths)
@@ -76,6 +77,13 @@ class Areas:
     def boundary(self) -> Boundary:
         return Boundary(self.areas, self.request.overlaps)
 
+    @property
+    def outputs_can_move(self) -> bool:
+        """Whether an output lies behind a pointer that the function could change, other than one of its parameters."""
+        fixed = {FRAME, *self.frame.indirect, *self.constant}
+        targets = (target for (area, _), target in self.behind.items() if area not in fixed)
+        return any(field.output for target in targets for field in self.areas[target].fields)
+
     def entry(self) -> Entity:
         shared = {name for group in self.request.overlaps for name in group}
         shared |= {name for name, area in self.areas.items() if area.foreign or area.untyped or area.exposed}
@@ -84,6 +92,8 @@ class Areas:
 
     def _describe(self, type: SourceType, area: str, path: str, span: Span, enclosing: dict[SourceType, str]) -> None:
         fields = self.areas[area].fields
+        if isinstance(type, Record | FixedArray) and type.align > self.alignments.get(area, PTR.size):
+            self.alignments[area] = type.align
         match type:
             case Number():
                 for offset, dtype in type.parts:

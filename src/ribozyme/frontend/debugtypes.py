@@ -11,7 +11,6 @@ from .signature import (
     CODE,
     VOID,
     VTABLE,
-    Container,
     FixedArray,
     Member,
     Number,
@@ -20,6 +19,7 @@ from .signature import (
     Record,
     SourceType,
     Storage,
+    borrows,
     contents,
 )
 
@@ -57,7 +57,7 @@ class TypeReader:
             type = self.type(node["baseType"])
             for count in reversed([item.fields.get("count", "") for item in node.each("elements")]):
                 # A row of variable length is reached as if it were flat.
-                type = FixedArray(type, int(count)) if count.isdigit() else type
+                type = FixedArray(type, int(count), _alignment(node)) if count.isdigit() else type
             return type if size or not isinstance(type, FixedArray) else Opaque(type.name)
         elif tag in ("structure_type", "class_type", "pointer_type") and not node.has("FwdDecl"):
             if node not in self._composites:
@@ -66,7 +66,10 @@ class TypeReader:
         elif tag == "enumeration_type":
             return self.type(node["baseType"]) if node["baseType"] else Number(name, np.dtype(f"i{size}"))
         elif node.kind == "DIDerivedType" and tag != "ptr_to_member_type":
-            return self.type(node["baseType"], node.name or alias)
+            type = self.type(node["baseType"], node.name or alias)
+            if isinstance(type, Record):  # a typedef may ask for more
+                type.align = max(type.align, node.bytes("align"))
+            return type
         return CODE if node.kind == "DISubroutineType" else self._opaque(node, self.name(node) or name)
 
     def result(self, node: Node) -> SourceType:
@@ -111,7 +114,7 @@ class TypeReader:
         record = self._composites[node] = Record(name, node.bytes("size"), [], self.by_reference(node))
         record.destructor, record.needs_constructor = self.destructors.get(node), node.has("NonTrivial")
         record.positional = self.rust and bool(node.members) and node.members[0].name == "__0"
-        record.abstract = bool(_unimplemented(node))
+        record.abstract, record.align = bool(_unimplemented(node)), _alignment(node)
         for member in node.members:
             self._add(record, member)
         if library == "Eigen" and any(_points_outside(inner) for inner in contents(record)):
@@ -145,13 +148,20 @@ class TypeReader:
             record.members.append(new)
 
 
+def _alignment(node: Node) -> int:
+    """The most that a type, or anything within it, declares."""
+    if not node or node.tag in POINTERS:
+        return 1
+    own = node.bytes("size" if node.has("Vector") else "align")
+    return max(own, _alignment(node["baseType"]), *map(_alignment, node.members))
+
+
 def _is_empty(type: SourceType) -> bool:
     return type == VOID or (isinstance(type, Record) and type.size <= 1 and not type.members)
 
 
 def _points_outside(type: SourceType) -> bool:
-    borrows = isinstance(type, Container) and type.storage is Storage.BORROWED
-    return borrows or isinstance(type, Pointer) or (isinstance(type, Opaque) and type.has_pointers)
+    return borrows(type) or (isinstance(type, Opaque) and type.has_pointers)
 
 
 def _scalars(node: Node) -> int:

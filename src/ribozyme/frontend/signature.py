@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -49,6 +49,7 @@ class Pointer:
 class FixedArray:
     element: SourceType
     count: int
+    align: int = 1  # as for a record: a SIMD vector needs more than its elements do
 
     @property
     def size(self) -> int:
@@ -80,6 +81,7 @@ class Record:
     abstract: bool = False
     needs_constructor: bool = False  # zeros are not what the default constructor would make
     destructor: str | None = None
+    align: int = 1  # what it needs, if that is more than its numbers do
 
     def ancestors(self, offset: int = 0) -> Iterator[tuple[int, Record]]:
         """Itself and all its bases, each with its offset."""
@@ -210,6 +212,10 @@ def inner_types(type: SourceType) -> list[SourceType]:
 def contents(type: SourceType, through_pointers: bool = False) -> list[SourceType]:
     """A type and all that are within it, the elements of containers included."""
     return reachable([type], lambda outer: inner_types(outer) * (through_pointers or not isinstance(outer, Pointer)))
+
+
+def borrows(type: SourceType) -> TypeGuard[Pointer | Container]:
+    return isinstance(type, Pointer) or (isinstance(type, Container) and type.storage is Storage.BORROWED)
 
 
 def is_float(type: SourceType) -> bool:

@@ -10,13 +10,13 @@ import numpy as np
 
 from ..driver.request import FRAME, Areas
 from ..errors import SignatureError
-from ..frontend.signature import Member, Opaque, Pointer, Record, SourceType, is_class, varies_in_size
+from ..frontend.signature import Member, Opaque, Pointer, Record, SourceType, borrows, is_class, varies_in_size
 from ..prepare.entry import RESULT
-from . import blocks, native
+from . import blocks, native, pointers, sharing
 from .layouts import zeros
 from .objects import Classes, Native, Object, adopt
 from .packing import ANYWHERE, BLANK, Packing, is_self_contained, refuse
-from .updates import updated
+from .updates import changed, updated
 from .values import PRIMAL, WORD, Array, Block, View, address, word
 
 STEP = re.compile(r"(?:^|\.)([^.[]+)|\[(\d+)\]")  # a member's name, or an index
@@ -31,6 +31,9 @@ class Arguments(Packing):
         self.views: dict[str, View] = {}
         self.after: dict[str, View] = {}  # copies of what the call moved or made
         self.made: Any = None  # the result, if it is an object
+        self.repointed: list[tuple[pointers.Slot, View, Any]] = []
+        self._reaches: list[pointers.Reach] = []  # of the slots, before the call
+        self._realigned: list[tuple[Array, Block]] = []
         self.blocks.append(block := Block(FRAME, np.zeros(frame.layout.size, np.uint8), True))
         try:
             for (name, offset, type), value in zip(frame.layout.members, [*values, BLANK]):
@@ -44,6 +47,15 @@ class Arguments(Packing):
             raise SignatureError("an argument points back to itself, or is nested too deeply") from None
         if frame.unreadable and not _is_object(frame.signature.result):
             refuse(frame.unreadable, RESULT)
+        self.apart = sharing.unite(self.repeated.values()) if self.repeated else []
+        for held in self.blocks if areas.alignments else ():
+            held.alignment = areas.alignments.get(held.area, 0)
+        if self.slots:  # a pointer in a struct may come to point to any argument
+            self.slots = [slot._replace(holder=None) if slot.block.freeable else slot for slot in self.slots] + [
+                pointers.Slot(type, block, offset, name, self.views[name], value)
+                for (name, offset, type), value in zip(frame.layout.members, values)
+                if borrows(type) and name not in frame.indirect
+            ]
 
     @property
     def live(self) -> tuple[str, ...]:
@@ -76,7 +88,11 @@ class Arguments(Packing):
 
     def output(self, path: str) -> View:
         """After the call."""
-        return self.select(path, self.views | self.after if self.after else None)
+        views = self.views
+        if self.repointed and (root := STEP.findall(path)[0][0]) in views:
+            targets = {id(slot.view): view for slot, view, _ in self.repointed}
+            views = views | {root: pointers.redirected(views[root], targets)}
+        return self.select(path, views | self.after if self.after else views)
 
     def value(self, path: str = RESULT) -> Any:
         if path == RESULT and RESULT in self.views:
@@ -90,7 +106,11 @@ class Arguments(Packing):
         for block in self.blocks if self.owners else ():
             if block.freeable and not block.native:
                 block.planes[PRIMAL] = native.on_heap(block.planes[PRIMAL])
+        if self.areas.alignments:
+            self._realigned = blocks.realign(self.blocks)
         blocks.fill_pointers(self.blocks, PRIMAL)
+        if self.slots:
+            self._reaches = [slot.reach() for slot in self.slots]
 
     def settle(self, wanted: Collection[str] = ()) -> list[Block]:
         """Copies out the result and the `wanted` parameters, and frees what is left.
@@ -98,16 +118,21 @@ class Arguments(Packing):
         Returns the blocks of the copies.
         """
         frame = self.frame
-        if frame.has_simple_result and not (self.owners or self.copies or wanted):
+        for array, block in self._realigned:
+            if array.tobytes() != block.planes[PRIMAL].tobytes():
+                array[...] = block.planes[PRIMAL]
+        if frame.has_simple_result and not (self.owners or self.copies or self.slots or wanted):
             return []
         walk, result = native.Walk(), frame.signature.result
         try:
+            if self.slots:
+                self.repointed = pointers.repointed(self.slots, self._reaches)
             for name in (*wanted, *[RESULT] * (not frame.has_simple_result and not _is_object(result))):
                 if name not in self.after:
                     self.after[name] = walk.snapshot(*self._root(name))
             for index, (type, block, offset, *_) in enumerate(self.copies):
                 if varies_in_size(type):
-                    view = native.Walk().snapshot(type, block.planes[PRIMAL], offset)
+                    view = pointers.Recognising(self.slots, self._reaches).snapshot(type, block.planes[PRIMAL], offset)
                     self.copies[index] = self.copies[index]._replace(view=view)
         finally:
             if not frame.has_simple_result:
@@ -164,6 +189,13 @@ class Arguments(Packing):
                     + (f" to an array of shape {new.shape}" if hasattr(new, "shape") else "")
                     + f", which the {what or original.__class__.__name__} that was given cannot hold",
                     "Pass a list, a dict for a struct, or a writable array of the final shape and type",
+                )
+        for slot, _, value in self.repointed:
+            if isinstance(slot.holder, np.ndarray) or changed(slot.holder, {slot.key: value}) is None:
+                raise SignatureError(
+                    f"the function made `{slot.path.replace('[]', '')}` point elsewhere, which the "
+                    f"{slot.holder.__class__.__name__} that was given cannot hold",
+                    "Pass a list, or a dict for a struct",
                 )
 
 

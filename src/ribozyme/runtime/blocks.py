@@ -7,6 +7,8 @@ import numpy as np
 from ..emit.support import HEAP_HEADER
 from ..errors import SignatureError
 from ..graphs import strongly_connected
+from ..ir.types import round_up
+from .layouts import zeros
 from .values import PRIMAL, WORD, Array, Block, address
 
 
@@ -51,8 +53,11 @@ def allocate_together(group: list[Block], plane: int) -> None:
     A blank header comes first, so that the code leaves it alone when it frees the primal.
     """
     primals = [block.planes[PRIMAL] for block in group]
-    offsets = [HEAP_HEADER + address(data) - address(primals[0]) // 16 * 16 for data in primals]
-    memory = np.zeros(max(offset + data.nbytes for offset, data in zip(offsets, primals)), np.uint8)
+    strictest = max(group, key=lambda block: block.alignment)
+    alignment, first = max(strictest.alignment, 16), address(primals[0])
+    phase = (first - address(strictest.planes[PRIMAL]) * bool(strictest.alignment)) % alignment
+    offsets = [round_up(HEAP_HEADER, alignment) + phase + address(data) - first for data in primals]
+    memory = zeros(max(offset + data.nbytes for offset, data in zip(offsets, primals)), alignment)
     for block, offset, data in zip(group, offsets, primals):
         block.planes[plane] = np.ndarray(data.shape, data.dtype, memory, offset)
         if plane == PRIMAL:
@@ -70,9 +75,20 @@ def make_private(blocks: Sequence[Block], written: Collection[str]) -> None:
         block.obstacle = None
 
 
+def realign(blocks: Sequence[Block]) -> list[tuple[Array, Block]]:
+    """Moves the blocks that are not aligned as they must be. Returns each with the array that it was."""
+    stray = [b for b in blocks if b.alignment and not b.native and address(b.planes[PRIMAL]) % b.alignment]
+    groups = [group for group in overlapping(blocks) if any(block in stray for block in group)] if stray else []
+    groups += [[block] for block in stray if not any(block in group for group in groups)]
+    moved = [(block.planes[PRIMAL], block) for group in groups for block in group]
+    for group in groups:
+        allocate_together(group, PRIMAL)
+    return moved
+
+
 def add_plane(blocks: Sequence[Block], plane: int, areas: Collection[str], groups: list[list[Block]]) -> None:
     for block in blocks:
-        if block.area in areas and block.freeable:
+        if block.area in areas and (block.freeable or block.alignment):
             allocate_together([block], plane)
         elif block.area in areas:
             block.planes[plane] = np.zeros(block.planes[PRIMAL].shape, block.planes[PRIMAL].dtype)

@@ -9,7 +9,7 @@ import numpy as np
 from ..frontend.signature import Container, FixedArray, Number, Record, SourceType
 from .values import Array, address
 
-ALIGNMENT = 64  # the most that any type is taken to need
+_MOST_ALIGNMENT = 4096
 
 
 def flatten(type: SourceType) -> tuple[SourceType, tuple[int, ...]]:
@@ -45,9 +45,13 @@ def dtype_of(type: SourceType) -> np.dtype[Any] | None:
     return np.dtype((np.dtype(layout), shape))
 
 
-def zeros(size: int) -> Array:
-    """Bytes that are aligned for any type of this size."""
-    if size % 32:
+def alignment_for(size: int) -> int:
+    """Enough for any type of this size."""
+    return min(size & -size, _MOST_ALIGNMENT)
+
+
+def zeros(size: int, alignment: int = 0) -> Array:
+    if (alignment := alignment or alignment_for(size)) <= 16:
         return np.zeros(size, np.uint8)
-    memory = np.zeros(size + ALIGNMENT, np.uint8)
-    return memory[-address(memory) % ALIGNMENT :][:size]
+    memory = np.zeros(size + alignment, np.uint8)
+    return memory[-address(memory) % alignment :][:size]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import host
-from ..driver.request import member_path
+from ..driver.request import PREFIX, member_path
 from ..errors import NativeError, SignatureError
 from ..frontend.signature import (
     Container,
@@ -28,7 +28,7 @@ from ..frontend.signature import (
     contents,
 )
 from ..ir.types import round_up
-from .layouts import ALIGNMENT, dtype_of
+from .layouts import alignment_for, dtype_of
 from .values import PRIMAL, WORD, Address, Array, Block, Inert, Items, Numbers, Struct, View, address, as_tuple, word
 
 Destructors = Callable[[str], Callable[[int], object]]  # by symbol, a function of the object's address
@@ -54,7 +54,8 @@ def _heap() -> tuple[Callable[[int, int], int], Callable[[int], None]]:
 
 def on_heap(data: Array) -> Array:
     """A copy that the library may free."""
-    if not (start := _heap()[0](ALIGNMENT, round_up(data.nbytes, ALIGNMENT))):
+    alignment = max(alignment_for(data.nbytes), PREFIX)
+    if not (start := _heap()[0](alignment, round_up(data.nbytes, alignment))):
         raise NativeError("there is no memory left for an argument")
     (copy := np.ndarray(data.shape, data.dtype, memory_at(start, data.nbytes)))[...] = data
     return copy

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..driver.request import PREFIX, Areas, member_path
+from ..driver.request import FRAME, PREFIX, Areas, member_path
 from ..errors import SignatureError
 from ..frontend.signature import (
     CODE,
@@ -29,11 +29,14 @@ from ..frontend.signature import (
     SourceType,
     Storage,
     Tag,
+    borrows,
     contents,
 )
 from .layouts import dtype_of, flatten, zeros
 from .native import Extent, Walk, memory_at
 from .objects import Native, Object
+from .pointers import Slot
+from .sharing import Occurrence
 from .updates import is_mutable
 from .values import (
     PRIMAL,
@@ -77,6 +80,10 @@ class Packing:
         self.objects: list[tuple[str, Object]] = []  # those that are passed by address, each with its area
         self.owners: list[Placed] = []  # the outermost containers that own a block
         self.copies: list[Placed] = []  # what the code may change, and the caller must see changed
+        self.slots: list[Slot] = []
+        self.repeated: dict[int, list[Occurrence]] = {}  # by the identity of a value that is copied back to
+        self._first: dict[int, tuple[Any, Occurrence]] = {}  # the value is kept so that its identity stays its own
+        self._depth = 0  # how many pointers lead to what is being placed
 
     def block(self, area: str, size: int) -> Block:
         self.blocks.append(block := Block(area, zeros(size), True))
@@ -109,10 +116,29 @@ class Packing:
         return self._each(type.element, value, block, offset, path)
 
     def _each(self, element: SourceType, items: Any, block: Block, offset: int, path: str) -> Items:
-        views = [self.place(element, item, block, offset + i * element.size, path) for i, item in enumerate(items)]
+        views = [
+            self.part(element, item, block, offset + i * element.size, path, items, i) for i, item in enumerate(items)
+        ]
         return Items(views, _restack(items) if isinstance(items, np.ndarray) else list)
 
+    def part(
+        self, type: SourceType, value: Any, block: Block, offset: int, path: str, holder: Any, key: str | int
+    ) -> View:
+        """Places an item of `holder`, and notes it if it is a pointer."""
+        view = self.place(type, value, block, offset, path)
+        if borrows(type):
+            by_value = block.area == FRAME or block.area in self.areas.frame.indirect
+            self.slots.append(Slot(type, block, offset, path, view, value, None if by_value else holder, str(key)))
+        return view
+
+    def _occurs(self, value: Any, *where: Any) -> None:
+        here = Occurrence(*where)
+        if (first := self._first.setdefault(id(value), (value, here))[1]) is not here:
+            self.repeated.setdefault(id(value), [first]).append(here)
+
     def _record(self, type: Record, value: Any, block: Block, offset: int, path: str) -> View:
+        if self._depth and type.members and is_mutable(value):
+            self._occurs(value, type, block, offset, path)
         if isinstance(value, Object):
             return self._copy_of(type, value.__native__, block, offset, path)
         if any(member.type == VTABLE for member in type.members):
@@ -123,9 +149,10 @@ class Packing:
                 f"has no use for `{n}`" for n in given if n not in names
             ]
             raise SignatureError(f"`{path}` {' and '.join(faults)}", f"A `{type.name}` has {', '.join(names)}")
-        return Struct(
-            {n: self.place(t, given[n], block, offset + at, member_path(path, n)) for n, at, t in type.members}, make
-        )
+        views = {
+            n: self.part(t, given[n], block, offset + at, member_path(path, n), value, n) for n, at, t in type.members
+        }
+        return Struct(views, make)
 
     def _pointer(self, type: Pointer, value: Any, block: Block, offset: int, path: str) -> View:
         area, target = self.areas.behind[block.area, path], type.target
@@ -198,7 +225,13 @@ class Packing:
                 f"`{area}` is a `{type.name}`, but was given {value!r}", "Pass a list of arrays, or a matrix"
             )
         block = self.block(area, len(items) * target.size)
+        if isinstance(target, Container) and isinstance(value, list | np.ndarray):
+            self._occurs(value, target, block, 0, area)
+        self._depth += 1
         views = self._each(target, value if many else items, block, 0, area)
+        self._depth -= 1
+        if isinstance(target, Container) and borrows(target):  # there is nothing to put another slice in
+            self.slots[-1] = self.slots[-1]._replace(holder=tuple(items))
         for index, (item, view) in enumerate(zip(items, views.items)):
             if (isinstance(target, Record) and is_mutable(item)) or (single and not type.constant):
                 self.copies.append(Placed(target, block, index * target.size, view, item))
@@ -482,9 +515,13 @@ def _is_list(value: Any) -> bool:
 
 
 def _restack(like: Any) -> Callable[[list[Any]], Any]:
-    return lambda items: (
-        np.array(items, like.dtype if like.dtype.names else None) if not like.dtype.hasobject else items
-    )
+    return lambda items: items if like.dtype.hasobject else np.array(items, None if items else like.dtype)
+
+
+def _field(given: np.dtype[Any], exact: np.dtype[Any] | None, value: Any) -> Any:
+    if given.hasobject:
+        return given
+    return (np.asarray(value).dtype, np.shape(value)) if exact is None else exact
 
 
 def _members(value: Any, type: Record, path: str) -> tuple[Mapping[str, Any], Callable[..., Any]]:
@@ -505,10 +542,13 @@ def _members(value: Any, type: Record, path: str) -> tuple[Mapping[str, Any], Ca
     if hasattr(value, "_asdict"):
         return value._asdict(), value.__class__
     if isinstance(value, np.void | np.ndarray) and (names := value.dtype.names) and not value.ndim:
-        floats = np.dtype([(name, value.dtype[name]) for name in names])
-        return {name: value[name] for name in names}, lambda **members: np.array(
-            tuple(members[n] for n in names), floats
-        )[()]
+
+        def row(**members: Any) -> Any:  # the fields that were given may be too narrow for a gradient
+            exact = {name: dtype_of(inner) for name, _, inner in type.members}
+            fields = [(n, _field(value.dtype[n], exact[n], members[n])) for n in names]
+            return np.array(tuple(members[n] for n in names), fields)[()]
+
+        return {name: value[name] for name in names}, row
     raise SignatureError(
         f"`{path}` is a `{type.name}`, but was given {value!r}",
         "Pass a tuple" if type.positional else "Pass a dict, dataclass, named tuple or structured array",

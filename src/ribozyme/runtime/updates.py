@@ -9,7 +9,7 @@ import numpy as np
 
 from ..frontend.signature import Container, FixedArray, Pointer, Record, SourceType, Storage
 from .objects import Object
-from .values import PRIMAL, Address, Array, Inert, Items, Numbers, Struct, View
+from .values import PRIMAL, Array, Inert, Items, Numbers, Struct, View
 
 
 def is_mutable(item: Any) -> bool:
@@ -21,9 +21,10 @@ def is_mutable(item: Any) -> bool:
 def updated(old: Any, type: SourceType, view: View) -> Any:
     """Returns `old` itself if it is unchanged, or could be changed in place, and otherwise the new value."""
     if isinstance(type, Pointer):
-        bare = isinstance(view, Address) and (old is None or isinstance(old, ctypes.c_void_p))
-        changed = bare and getattr(view.read(PRIMAL), "value", None) != getattr(old, "value", None)
-        return view.read(PRIMAL) if changed else old
+        if not isinstance(view, Inert) or isinstance(old, Object):  # the pointer's own slot tells if it has moved
+            return old
+        new = view.read(PRIMAL)
+        return old if isinstance(old, ctypes.c_void_p) and old.value == getattr(new, "value", None) else new
     if isinstance(type, Container) and type.tag:
         absent = old is None or (view.__class__ is Inert and view.read(PRIMAL) is None)
         return view.read(PRIMAL) if absent else updated(old, type.element, view)
@@ -45,9 +46,9 @@ def _numbers(old: Any, view: Numbers) -> Any:
     if new.size == np.size(old) and (new.ndim <= 1 or new.shape == np.shape(old)):
         new = new.reshape(np.shape(old))
         pairs = [(old[name], new[name]) for name in new.dtype.names] if new.dtype.names else [(old, new)]
-        changed = [(before, after) for before, after in pairs if not _same(before, after)]
-        if all(_can_hold(before, after) for before, after in changed):
-            for before, after in changed:
+        stale = [(before, after) for before, after in pairs if not _same(before, after)]
+        if all(_can_hold(before, after) for before, after in stale):
+            for before, after in stale:
                 before[...] = after
             return old
     if isinstance(old, list) and new.ndim:
@@ -67,7 +68,7 @@ def _records(old: Any, new: Array) -> Any:
                 changes[name] = store(before, after)
             elif not _same(before, after):
                 changes[name] = after.copy() if after.ndim else after.item()
-        return _changed(item, changes) or plain(row)
+        return changed(item, changes) or plain(row)
 
     def plain(row: Any) -> dict[str, Any]:
         return {name: row[name].copy() if row[name].ndim else row[name].item() for name in row.dtype.names}
@@ -83,10 +84,10 @@ def _struct(old: Any, type: Record, view: Struct) -> Any:
         for name in members
         if (new := updated(members[name], types[name], view.members[name])) is not members[name]
     }
-    return view.read(PRIMAL) if _changed(old, changes) is None else old
+    return view.read(PRIMAL) if changed(old, changes) is None else old
 
 
-def _changed(item: Any, changes: Mapping[str, Any]) -> Any:
+def changed(item: Any, changes: Mapping[str, Any]) -> Any:
     """The item with new values for these members, or `None` if it cannot be changed."""
     for name, value in changes.items():
         if value is _get(item, name):

@@ -30,6 +30,7 @@ class Handle(ctypes.c_void_p):
 class Block:
     freeable = False  # the code may free it, and its shadow with it
     native = False  # it is part of an object in the library's own memory, so it cannot be moved or copied
+    alignment = 0  # if it needs more than NumPy is sure to give
 
     def __init__(self, area: str, data: Array, owned: bool, obstacle: str | None = None) -> None:
         """`obstacle` says why the caller would not see what is written here, or must not."""
