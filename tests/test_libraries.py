@@ -12,9 +12,11 @@ import pytest
 from oracle import differences, native
 
 import ribozyme as rz
+from ribozyme.frontend.clang import Clang
 
 FOLDER = Path(__file__).parent / "libraries"
 QUICK = ["camera_reprojection.cpp", "chemostat_yield.cpp", "road_network_delay", "thin_film_reflectance"]
+QUICK += sorted(path.name for path in FOLDER.glob("std_*"))
 EXPORT = """
 #[no_mangle] pub unsafe extern "C" fn native(x: *const f64) -> f64 { f(std::slice::from_raw_parts(x, 12)) }
 """
@@ -25,11 +27,23 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("name", every if metafunc.config.getoption("all_libraries") else QUICK)
 
 
-def cxx(path):
+def cxx(path, scratch):
+    if Clang(None, []).headers("c++"):
+        pytest.skip("needs libstdc++'s headers")
     for header in re.findall(r"#include <(\S+[/.]\S+)>", path.read_text()):
         if not Path("/usr/include", header).exists():
             pytest.skip(f"needs <{header}>")
     return rz.load(path).f, (12,), native(path)
+
+
+def rust(path, scratch):
+    if not shutil.which("rustc"):
+        pytest.skip("needs rustc")
+    subprocess.run(
+        ["rustc", "--edition=2021", "--crate-type=cdylib", "-Awarnings", path, "-o", scratch / "f.so"], check=True
+    )
+    reference = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_long)(("f", ctypes.CDLL(scratch / "f.so")))
+    return rz.load(path, flags=["-Copt-level=0"]).f, (12,), lambda x: reference(x.ctypes.data, 12)
 
 
 def crate(path, scratch):
@@ -46,7 +60,7 @@ def crate(path, scratch):
 
 
 def test_against_the_native_build(name, tmp_path):
-    f, rest, reference = cxx(FOLDER / name) if name.endswith(".cpp") else crate(FOLDER / name, tmp_path)
+    f, rest, reference = {".cpp": cxx, ".rs": rust, "": crate}[Path(name).suffix](FOLDER / name, tmp_path)
     x, direction = np.random.default_rng(3).uniform(0.5, 1.5, (2, 12))
     wanted, (value, gradient) = differences(reference, x), rz.value_and_grad(f)(x, *rest)
     np.testing.assert_allclose(value, reference(x), rtol=1e-9)

@@ -171,6 +171,8 @@ class Activity:
                 "has no body and no rule",
                 "Load its source, with the same linkage, or keep such values from it",
             )
+        elif externals.name(op) == INDIRECT:
+            cause, remedy = "leads to code that has no source here", "Load that source, or keep such values from it"
         else:
             cause, remedy = "has no rule", "Write this step in plain code"
         return NotDifferentiable(f"{_describe(op)} {cause}, and can reach a value that depends on `wrt`", remedy)
