@@ -23,6 +23,14 @@ STEPS = {
     "linear logarithm of memory": "int64_t u; memcpy(&u, x + i, 8); s += (double)(u - 0x3ff0000000000000) * 0x1p-52;",
     "high word replaced": """uint64_t u = bits(5 * x[i]); uint32_t high = (u >> 32 & 0xfffff) + 0x3fe00000;
         s += real((uint64_t)high << 32 | (uint32_t)u) * x[0];""",
+    "high word through a branch": """static volatile int odd; double v = 5 * x[i]; uint32_t high = bits(v) >> 32;
+        if (i % 2) odd++, v *= 64 * x[0], high = bits(v) >> 32; else odd--;
+        s += real((uint64_t)((high & 0xfffff) + 0x3fe00000) << 32 | (uint32_t)bits(v)) * x[1];""",
+    "sign byte in memory": """static volatile double v[2]; v[i % 2] = x[i] * x[0];
+        ((volatile char *)&v[i % 2])[7] ^= 0x80; s += exp(v[i % 2]);""",
+    "sign of a word in doubt": """static volatile union { double d; double *p; uint64_t k; } u[2]; double v = x[i];
+        u[i % 2].d = v * x[0], u[1 - i % 2].p = &v; u[i % 2].k ^= 1ull << 63;
+        s += exp(u[i % 2].d) * *u[1 - i % 2].p;""",
     "split in high and low": "double high = real(bits(x[i]) & -1ull << 32), low = x[i] - high; s += sin(high + low);",
     "sign of another": "s += real(bits(x[i]) ^ bits(1 - x[i - 1]) & 1ull << 63) * x[0];",
     "chosen by a mask": """static volatile uint64_t masks[2] = {0, -1}; uint64_t m = masks[i % 2];
@@ -53,7 +61,7 @@ WITHOUT_SLOPE = {
     "product of bits": "s += real(bits(x[i]) * bits(x[0]) >> 2 | 1ull << 61);",
     "mixed": "s += real(bits(x[i]) ^ bits(x[0]) >> 3 & 0xffffffff);",
     "tampered piece": """static volatile uint32_t low, high; uint64_t u = bits(x[i]); low = u, high = u >> 32;
-        high = high * 3 % 1000 + 0x3ff00000; static volatile uint32_t both[2]; both[0] = low, both[1] = high;
+        low = low * 3 + 1 << 30; static volatile uint32_t both[2]; both[0] = low, both[1] = high;
         s += *(volatile double *)both;""",
 }
 

@@ -50,7 +50,7 @@ class Accesses:
                 inside = offsets.clip(0, type.size - slot.type.size)
                 for offset in inside.members() if inside else ():
                     facts.flow(node, Part(result, offset, slot.type))
-                if inside != offsets and conveyed:
+                if inside != offsets and result in self.memory.uses.reworked:
                     facts.flow(node, mangled(result))
         if isinstance(type, Ptr) and facts.settled and where.memory.shared and not holds(where, type):
             facts.point(result, self.heap.world)

@@ -33,16 +33,20 @@ class Uses:
         for pairs in self.transfers.values():
             for source, target in pairs:
                 self.sources[target].append(source)
-        # The values whose bytes may end up in memory, or be taken for an address or a float.
-        self.conveyed = set(reachable((op.args[-1] for op in ops if _reinterprets(op)), self._bytes_from))
-        # The integers that addresses are computed from.
-        self.addresses = set(reachable((op.args[0] for op in ops if op.opcode == "inttoptr"), self._computed_from))
-
-    def _computed_from(self, value: Value) -> list[Value]:
-        return value.op.args[:1] if value.op and value.op.opcode in INTEGER else self.sources.get(value, [])
+        ends = [op.args[-1] for op in ops if _reinterprets(op)]
+        # The values whose bytes may end up in memory, or be taken for an address or a float: unchanged, or at all.
+        self.conveyed = set(reachable(ends, self._bytes_from))
+        self.reworked = set(reachable(ends, self._computed_from))
+        self.addresses = set(reachable((op.args[0] for op in ops if op.opcode == "inttoptr"), self._based_on))
 
     def _bytes_from(self, value: Value) -> list[Value]:
         return value.op.args if value.op and moves_bytes(value.op) else self.sources.get(value, [])
+
+    def _computed_from(self, value: Value) -> list[Value]:
+        return value.op.args if value.op and value.op.opcode in INTEGER else self._bytes_from(value)
+
+    def _based_on(self, value: Value) -> list[Value]:
+        return value.op.args[:1] if value.op and value.op.opcode in INTEGER else self.sources.get(value, [])
 
 
 def _reinterprets(op: Op) -> bool:

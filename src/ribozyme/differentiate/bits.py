@@ -6,7 +6,9 @@ from typing import Any
 from ..analyse import Part
 from ..analyse.carriers import Move
 from ..ir import I32, Builder, Float, Int, Op, Value, const
+from ..ir.types import FLOATS
 
+_FRACTIONS = {type.bits: type.fraction for type in FLOATS.values()}
 NO_RULE: dict[str, Any] = {
     "cause": "a float is made here from the bits of an active float, in a way that has no derivative",
     "remedy": "Use floating-point operations, `frexp` and `ldexp`",
@@ -21,7 +23,7 @@ def bits_of(b: Builder, part: Part, value: Value | None = None) -> Value:
 
 def looks_whole(b: Builder, bits: Value) -> Value:
     """Whether bits are those of a small integer or an address, rather than of a normal float."""
-    limit = 1 << max(bits.type.bits * 13 // 16 - 3 * (bits.type.bits == 32), 1)  # 2^52 and 2^23
+    limit = 1 << _FRACTIONS.get(bits.type.bits, bits.type.bits // 2)
     return b.compare("ult", b.add(bits, limit), 2 * limit)
 
 
@@ -36,22 +38,31 @@ def passes(b: Builder, op: Op, move: Move) -> Value | None:
 
 def slope(b: Builder, op: Op, move: Move) -> Value:
     """Bits that look like an integer's are taken for one, so that its slope never overflows."""
-    source, target, type = move.source, move.target, move.target.type
+    source, type = move.source, move.target.type
     assert isinstance(source.type, Float) and isinstance(type, Float) and move.weight is not None
-    no_rule, integral = b.op("no_rule", type=type, **NO_RULE), looks_whole(b, bits_of(b, source))
+    integral = looks_whole(b, bits_of(b, source))
+    no_rule = b.select(integral, 0, b.op("no_rule", type=type, **NO_RULE))
     if isnan(move.weight):
-        return b.select(integral, 0, no_rule)
-    weight, flipped = const(type, move.weight), _is_negative(b, source)
+        return no_rule
     if op.opcode in ("sitofp", "uitofp"):
         unit = b.sub((1 << _exponent_bits(source.type) - 1) - 1 + source.type.fraction, _exponent(b, source))
-        return b.select(integral, 0, b.op("ldexp", b.select(flipped, b.op("fneg", weight), weight), unit))
-    signed = b.select(b.op("xor", flipped, _is_negative(b, target)), b.op("fneg", weight), weight)
-    steps = b.sub(_exponent(b, target), _exponent(b, source))
-    scaled = b.select(looks_whole(b, bits_of(b, target)), no_rule, b.op("ldexp", signed, steps))
-    found = b.select(b.compare("eq", steps, 0), signed, b.select(integral, 0, scaled))
+        signed = b.select(_is_negative(b, source), const(type, -move.weight), move.weight)
+        return b.select(integral, 0, b.op("ldexp", signed, unit))
+    found = bits_slope(b, source, move.target, move.weight)
     if move.mask and op.opcode == "xor":
-        return b.select(b.compare("eq", _fraction(b, source, move.mask), 0), found, b.select(integral, 0, no_rule))
+        return b.select(b.compare("eq", _fraction(b, source, move.mask), 0), found, no_rule)
     return found
+
+
+def bits_slope(b: Builder, source: Part, target: Part, weight: float) -> Value:
+    """The slope of one float by another, if its bits move `weight` times as fast."""
+    assert target.type
+    signed = b.select(
+        b.op("xor", _is_negative(b, source), _is_negative(b, target)), const(target.type, -weight), weight
+    )
+    steps, no_rule = b.sub(_exponent(b, target), _exponent(b, source)), b.op("no_rule", type=target.type, **NO_RULE)
+    scaled = b.select(looks_whole(b, bits_of(b, target)), no_rule, b.op("ldexp", signed, steps))
+    return b.select(b.compare("eq", steps, 0), signed, b.select(looks_whole(b, bits_of(b, source)), 0, scaled))
 
 
 def _exponent_bits(type: Float) -> int:

@@ -3,24 +3,26 @@
 The tag of a shadowed address is its shadow address. The tag of an active float is the number of a *cell* on the tape,
 which holds its derivative. Any other tag is zero. So whatever moves bytes, whole or in pieces, moves their tags in just
 the same way, in the forward sweep alone and without knowing what they are. Only where a float is made or used does a
-derivative go into or out of a cell. A cell knows its float's bits, so that one which was tampered with is noticed.
+derivative go into or out of a cell. A cell knows its float's bits. If the high half has changed since, as when the sign
+or the exponent is set, the slope follows. Any other change is refused.
 """
 
 from typing import Any, NamedTuple
 
 from ..analyse import Part
-from ..analyse.carriers import moves_bytes
+from ..analyse.carriers import BITWISE, moves_bytes
 from ..errors import NotDifferentiable
-from ..ir import I32, I64, PTR, Builder, Float, Int, Op, Value, const
-from ..ir.nodes import FALSE
-from .bits import NO_RULE, bits_of, looks_whole
+from ..ir import F32, F64, I32, I64, PTR, Builder, Const, Float, Int, Op, Scalar, Value, const
+from .bits import NO_RULE, bits_of, bits_slope, looks_whole
 from .shadows import Shadows, moved_address
 
 _CELL: dict[str, Any] = {"space": "cells", "align": 8}
+_LOW_HALF: dict[Scalar | None, int] = {F32: ~0xFFFF0000, F64: 0xFFFFFFFF}
 
 
 class Opened(NamedTuple):
     part: Part
+    slope: Value  # of the float as it is now, by the float that the cell was made for
     tampered: Value
 
 
@@ -59,26 +61,41 @@ class Tags:
             self.shadows.of[value] = b.cast("inttoptr", tag, PTR)
         for part in (part for part in self.activity.parts(value) if part.type):
             number = b.resize(bits_of(b, part, tag), I32)
-            cell = b.op("cell.find", self._fingerprint(part), number, type=PTR)
+            fingerprint, significant = self._fingerprint(part), const(I64, _LOW_HALF.get(part.type, -1))
+            cell = b.op("cell.find", fingerprint, number, significant, type=PTR)
             lost = b.op("and", b.compare("eq", cell, 0), b.compare("ne", number, 0))
+            tampered = b.op("and", lost, b.invert(looks_whole(b, bits_of(b, part))))
             assert cell.op
-            self.opened[cell.op] = Opened(part, b.op("and", lost, b.invert(looks_whole(b, bits_of(b, part)))))
+            self.opened[cell.op] = Opened(part, self._slope(part, cell, number), tampered)
             if self.tangents is not None:
                 self.tangents[part] = self._tangent(cell, self.opened[cell.op])
+
+    def _slope(self, part: Part, cell: Value, tag: Value) -> Value:
+        b, type, now = self.b, part.type, self._fingerprint(part)
+        assert isinstance(type, Float)
+        if type not in _LOW_HALF:
+            return const(type, 1)
+        found = b.compare("ne", cell, 0)
+        (then,) = b.branch(found, lambda: [b.op("cell.fingerprint", cell, tag, type=I64)], lambda: [now])
+
+        def changed() -> list[Value]:
+            return [bits_slope(b, Part(then, 0, type), part, 1)]
+
+        return b.branch(b.compare("ne", then, now), changed, lambda: [const(type, 1)])[0]
 
     def _fingerprint(self, part: Part) -> Value:
         assert part.type
         if part.type.bits < I32.bits:
             cause = "a half-precision float is moved here as untyped bytes that may also hold something else"
             raise NotDifferentiable(cause, "Keep it in `float` there", self.b.location)
-        return self.b.add(self.b.resize(bits_of(self.b, part), I64), part.type.stride)
+        return self.b.op("xor", self.b.resize(bits_of(self.b, part), I64), part.type.stride)
 
     def _tangent(self, cell: Value, opened: Opened) -> Value:
         b, type = self.b, opened.part.type
         assert isinstance(type, Float)
         return b.branch(
             b.compare("ne", cell, 0),
-            lambda: [b.load(type, cell, **_CELL)],
+            lambda: [b.op("scale", b.load(type, cell, **_CELL), opened.slope)],
             lambda: [b.select(opened.tampered, b.op("no_rule", type=type, **NO_RULE), 0)],
         )[0]
 
@@ -94,11 +111,9 @@ class Tags:
         elif moves_bytes(op):
             joined = b.op("lshr" if op.opcode == "ashr" else op.opcode, self.of(op.args[0]), op.args[1])
         else:
-            spoilt: Value = FALSE
+            joined = const(type, 0)
             for arg in (arg for arg in op.args if not isinstance(arg.type, Float)):
-                is_float = b.invert(looks_whole(b, b.as_integer(arg)))
-                spoilt = b.op("or", spoilt, b.op("and", is_float, b.compare("ne", self.of(arg), 0)))
-            joined = b.select(spoilt, const(type, -1), 0)
+                joined = b.op("or", joined, self._after_arithmetic(arg, result))
         if not self.activity.has_shadow(result) or result in self.shadows.memory.fragments:
             return joined
         operands = []
@@ -107,6 +122,16 @@ class Tags:
             operands.append((arg, b.cast("inttoptr", b.select(is_address, tag, 0), PTR)))
         moved = b.as_integer(moved_address(b, op, operands))
         return b.select(b.compare("ne", moved, 0), moved, joined)
+
+    def _after_arithmetic(self, arg: Value, result: Value) -> Value:
+        """An operand's tag survives if its low half does. Otherwise a float's becomes one that no cell has."""
+        b, tag, bits = self.b, self.of(arg), self.b.as_integer(arg)
+        is_float = b.op("and", b.invert(looks_whole(b, bits)), b.compare("ne", tag, 0))
+        spoilt = b.select(is_float, const(Int(result.type.bits), -1), 0)
+        if not (op := result.made_by("add", *BITWISE)) or not isinstance(op.args[1], Const):
+            return spoilt
+        changed = ~(op.args[1].bits or 0) if op.opcode == "and" else op.args[1].bits or 0
+        return spoilt if changed % (1 << arg.type.bits // 2) else tag
 
 
 def take_adjoint(b: Builder, seal: Op, part: Part) -> Value:
@@ -120,4 +145,4 @@ def add_adjoint(b: Builder, find: Op, opened: Opened, adjoint: Value) -> None:
     with b.guard(b.op("and", opened.tampered, b.compare("une", adjoint, 0))):
         b.emit("refuse", **NO_RULE)
     with b.when(b.compare("ne", find.result, 0)):
-        b.emit("accumulate", [find.result, adjoint], **_CELL)
+        b.emit("accumulate", [find.result, b.op("scale", adjoint, opened.slope)], **_CELL)

@@ -89,13 +89,18 @@ def _cell_tag(b: Builder, cell: Value) -> Value:
     return b.resize(b.op("or", b.op("lshr", b.sub(_tape_offset(b, cell), cells.PROOF_BYTES), cells.TAG_SHIFT), 1), I32)
 
 
-@_support("cell.find", I64, I32, attributes="alwaysinline")
-def _find_cell(b: Builder, fingerprint: Value, tag: Value) -> Value:
+@_support("cell.find", I64, I32, I64, attributes="alwaysinline")
+def _find_cell(b: Builder, fingerprint: Value, tag: Value, significant: Value) -> Value:
     offset = b.op("shl", b.resize(b.op("and", tag, -2), I64), cells.TAG_SHIFT)
     possible = b.op("and", b.resize(tag, I1), b.compare("ult", offset, _tape_offset(b, read(b, "tape"))))
-    proof = b.offset(read(b, "tape_start"), b.select(possible, offset, 0))
-    proven = b.compare("eq", b.load(I64, proof, space="proofs"), _proof(b, fingerprint, tag))
-    return b.select(b.op("and", possible, proven), b.offset(proof, cells.PROOF_BYTES), 0)
+    cell = b.offset(read(b, "tape_start"), b.add(b.select(possible, offset, 0), cells.PROOF_BYTES))
+    changes = b.op("xor", b.op("cell.fingerprint", cell, tag, type=I64), fingerprint)
+    return b.select(b.op("and", possible, b.compare("eq", b.op("and", changes, significant), 0)), cell, 0)
+
+
+@_support("cell.fingerprint", PTR, I32, attributes="alwaysinline")
+def _cell_fingerprint(b: Builder, cell: Value, tag: Value) -> Value:
+    return b.sub(b.load(I64, b.offset(cell, -cells.PROOF_BYTES), space="proofs"), _proof(b, const(I64, 0), tag))
 
 
 @_support("statics", attributes="alwaysinline")

@@ -72,7 +72,8 @@ OPCODES: dict[str, Opcode] = {
     "no_rule": Opcode(Effect.PURE, 0),  # a NaN that turns into NotDifferentiable if it reaches a derivative
     "cell.new": Opcode(Effect.FRESH),  # a float's fingerprint, bytes: room for its derivative
     "cell.tag": Opcode(Effect.READ),  # a cell
-    "cell.find": Opcode(Effect.READ),  # a float's fingerprint, a tag: its cell, or null
+    "cell.find": Opcode(Effect.READ),  # a float's fingerprint, a tag, the bits that must match: its cell, or null
+    "cell.fingerprint": Opcode(Effect.READ),  # a cell, its tag: that of the float that it was made for
     "tape.reserve": Opcode(Effect.FRESH),  # bytes, kept until the call is over
     "arena.allocate": Opcode(Effect.FRESH),  # bytes, alignment
     "arena.zeros": Opcode(Effect.FRESH, 0),  # bytes
