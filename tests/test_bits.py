@@ -60,6 +60,9 @@ STEPS = {
 WITHOUT_SLOPE = {
     "product of bits": "s += real(bits(x[i]) * bits(x[0]) >> 2 | 1ull << 61);",
     "mixed": "s += real(bits(x[i]) ^ bits(x[0]) >> 3 & 0xffffffff);",
+    "bytes computed with": """static volatile unsigned char v[8]; memcpy((void *)v, x + i, 8);
+        for (int k = 0; k < 8; k++) v[k] = (v[k] + v[k] + 1) / 2;
+        s += *(volatile double *)v;""",
     "tampered piece": """static volatile uint32_t low, high; uint64_t u = bits(x[i]); low = u, high = u >> 32;
         low = low * 3 + 1 << 30; static volatile uint32_t both[2]; both[0] = low, both[1] = high;
         s += *(volatile double *)both;""",

@@ -125,8 +125,10 @@ class Tags:
 
     def _after_arithmetic(self, arg: Value, result: Value) -> Value:
         """An operand's tag survives if its low half does. Otherwise a float's becomes one that no cell has."""
-        b, tag, bits = self.b, self.of(arg), self.b.as_integer(arg)
-        is_float = b.op("and", b.invert(looks_whole(b, bits)), b.compare("ne", tag, 0))
+        b, tag = self.b, self.of(arg)
+        is_float = b.compare("ne", tag, 0)
+        if self.activity.has_shadow(arg):
+            is_float = b.op("and", is_float, b.invert(looks_whole(b, b.as_integer(arg))))
         spoilt = b.select(is_float, const(Int(result.type.bits), -1), 0)
         if not (op := result.made_by("add", *BITWISE)) or not isinstance(op.args[1], Const):
             return spoilt
