@@ -211,6 +211,71 @@ def test_check_finds_a_flat_short_cut():
     assert "x[0]" not in str(report)
 
 
+def test_check_finds_a_step_for_any_scale():
+    lib = rz.compile("""#include <math.h>
+        double wave(double t) { return sin(t); }
+        double stiff(const double *s) { return exp(-s[0] * 1e9) + s[1] * s[1]; }
+        double off(double t) { return sin(t) + (t == 1e6 ? 0 : 1e-3 * (t - 1e6)); }""")
+    assert rz.check(lib.wave, 1e6)
+    assert rz.check(lib.stiff, [0, 1])
+    report = rz.check(lib.off, 1e6)
+    assert not report
+    assert report.comparisons[0].differences == pytest.approx(np.cos(1e6) + 1e-3, abs=1e-4)
+
+
+def test_none_for_what_is_surely_read(lib):
+    with pytest.raises(rz.SignatureError, match="`t` is None"):
+        lib.tally(None, 1)
+    assert lib.dot(None, None, 0) == 0
+
+
+def test_old_and_rare_c():
+    lib = rz.compile(
+        """#include <complex.h>
+        struct tail { int n; double d[]; };
+        double first(struct tail *t) { return t->d[0]; }
+        double old(x, k) float x; char k; { return x * k; }
+        double modulus(double x) { return cabs(CMPLX(x, 4)); }""",
+        flags=["-std=gnu11"],
+    )
+    assert rz.value_and_grad(lib.old)(2, 3) == (6, 3)
+    assert rz.grad(lib.modulus)(3) == pytest.approx(0.6)
+    with pytest.raises(rz.SignatureError, match="cannot be passed"):
+        rz.grad(lib.first)
+
+
+def test_signatures_from_type_trees():
+    lib = rz.compile(
+        """
+        define double @pick(ptr "enzyme_type"="{[-1]:Pointer, [-1,-1]:Float@double}" %x,
+                            ptr "enzyme_type"="{[-1]:Pointer, [-1,-1]:Integer}" %at) {
+          %second = getelementptr i32, ptr %at, i64 1
+          %i = load i32, ptr %second
+          %p = getelementptr double, ptr %x, i32 %i
+          %v = load double, ptr %p
+          %r = fmul double %v, %v
+          ret double %r
+        }
+        define float @scaled(
+            ptr "enzyme_type"="{[-1]:Pointer, [-1,0]:Integer, [-1,1]:Integer, [-1,8]:Pointer, [-1,8,0]:Float@float}" %s
+        ) {
+          %n = load i32, ptr %s
+          %at = getelementptr i8, ptr %s, i64 8
+          %p = load ptr, ptr %at
+          %v = load float, ptr %p
+          %k = sitofp i32 %n to float
+          %r = fmul float %v, %k
+          ret float %r
+        }
+        define void @unsure(ptr "enzyme_type"="{[-1]:Pointer, [-1,-1]:Integer}" %at) { ret void }""",
+        "llvm",
+    )
+    assert rz.grad(lib.pick)([2, 3, 4], at=[0, 2]).tolist() == [0, 0, 8]
+    assert rz.grad(lib.scaled)({"field0": 7, "field8": [2]}) == {"field0": 0, "field8": 7}
+    with pytest.raises(rz.SignatureError, match="signature="):
+        lib.unsure([1])
+
+
 def test_cpp_names_and_references():
     lib = rz.compile(
         """namespace geometry { struct Box { double w, h; };

@@ -14,6 +14,7 @@ def run(tmp_path, monkeypatch, capsys):
         struct p { double rate; int power; };
         double loss(const double *x, double w, int n) { double s = 0; while (n--) s += w * x[n] * x[n]; return s; }
         double law(const struct p *p, double *out) { return *out = pow(p->rate, p->power); }
+        double named(double x, const char *s) { return x * __builtin_strlen(s); }
         double flat(double x) { return x == 0 ? 0 : x; }
         double pole(double x) { return log(x); }""")
     np.save("x.npy", np.array([1, 2]))
@@ -23,6 +24,11 @@ def run(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("x", ["1,2", "[1,2]", "x.npy", "1.0,+2e0,"])
 def test_grad(run, x):
     assert run(f"grad m.c loss --wrt x x={x} w=3 n=2") == (0, "loss = 15\nd/dx = [6, 12]\n", "")
+
+
+@pytest.mark.parametrize(("text", "length"), [("12", 2), ("run1", 4), ('"a,b"', 3), ("[65]", 1), ("", 0), ("x.npy", 5)])
+def test_strings(run, text, length):
+    assert run(f"grad m.c named x=1 s={text}")[1].endswith(f"d/dx = {length}\n")
 
 
 def test_json(run):

@@ -72,6 +72,11 @@ def test_a_shared_library_of_inactive_code(tmp_path):
     source = "double looked_up(int); double f(double x, int k) { return x * looked_up(k); }"
     assert rz.grad(rz.compile(source, flags=[f"-L{tmp_path}", "-ltables"]).f)(1, 4) == 40
 
+    (tmp_path / "tables.c").write_text("double looked_up(int k) { return 20 * k; }")
+    run_clang(tmp_path / "tables.c", "-c", "-o", tmp_path / "tables.o")
+    subprocess.run([*linker, tmp_path / "tables.o", "-o", tmp_path / "liblater.so"], check=True)
+    assert rz.compile(source, flags=[f"-L{tmp_path}", "-llater"]).f(1, 4) == 80
+
 
 @pytest.mark.parametrize(
     ("language", "source"),

@@ -114,6 +114,29 @@ def test_one_dict_given_twice_is_one_struct(lib):
         lib.relinked(node, node)
 
 
+def test_variables_that_lead_into_an_object():
+    lib = rz.compile(
+        """double *watched; thread_local double *mine;
+        struct Model {
+            double k = 3;
+            void watch() { watched = mine = &k; }
+            double read(double x) const { return k * *watched * x; }
+            double local(double x) const { return k * *mine * x; }
+            double write(double x) { *watched *= x; return k; }
+            double named(double x) const;
+        } only;
+        double Model::named(double x) const { return k * only.k * x; }
+        Model &instance() { only.k = 4; return only; }""",
+        "c++",
+    )
+    (m := lib.Model()).watch()
+    assert rz.grad(m.read, "self")(2) == rz.grad(m.local, "self")(2) == {"k": 12}
+    assert rz.jvp(m.write, "x")(2, tangent=1) == (6, 3)
+    with pytest.raises(rz.NotDifferentiable, match="variable `only`"):
+        rz.grad(lib.instance().named, "self")(1)
+    assert rz.grad(m.named, "self")(1) == {"k": 4}
+
+
 @pytest.mark.parametrize("shift", range(4))
 def test_over_aligned_types(lib, shift):
     a = np.arange(16.0)

@@ -150,8 +150,27 @@ def _values(signature: Signature, assignments: list[str]) -> dict[str, Any]:
             holder = holder.setdefault(step, {}) if isinstance(holder, dict) else holder
         if not isinstance(holder, dict) or name in holder:
             raise SignatureError(f"`{path}` was given twice")
-        holder[name] = _parse(path, text.strip())
+        holder[name] = (
+            text if _is_text(signature, [*outer, name]) and not _spelt_out(text) else _parse(path, text.strip())
+        )
     return {name: _fit(signature.params.get(name), value, name) for name, value in values.items()}
+
+
+def _is_text(signature: Signature, path: list[str]) -> bool:
+    type = signature.params.get(path[0])
+    for name in path[1:]:
+        held = type.target if isinstance(type, Pointer) else type
+        type = next((m.type for m in held.members if m.name == name), None) if isinstance(held, Record) else None
+    held = type.target if isinstance(type, Pointer) else type
+    return held.text if isinstance(held, Container) else held is not type and held is not None and held.name == "char"
+
+
+def _spelt_out(text: str) -> bool:
+    """Whether what is given for a string is JSON's own string, list or null."""
+    try:
+        return isinstance(json.loads(text), str | list | None)
+    except ValueError:
+        return False
 
 
 def _parse(path: str, text: str) -> Any:
@@ -182,6 +201,8 @@ def _fit(type: SourceType | None, value: Any, path: str) -> Any:
     inner = element = type.target if isinstance(type, Pointer) else type.element
     while isinstance(element, FixedArray):
         element = element.element
+    if isinstance(type, Pointer) and inner.name == "char" and isinstance(value, int | float | list):
+        value = [*np.atleast_1d(value), 0]  # the code may take it for a string
     if isinstance(element, Number) and value is not None and not isinstance(value, str):
         return as_array(np.atleast_1d(value) if np.isscalar(value) else value, element.dtype, f"`{path}`")
     many = isinstance(value, list) or (isinstance(value, np.ndarray) and not value.dtype.names)

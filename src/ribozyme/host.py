@@ -44,6 +44,16 @@ def library_holding(address: int) -> str:
     return os.path.realpath(os.fsdecode(found[0] or "")) if process().dladdr(ctypes.c_void_p(address), found) else ""
 
 
+def defined_in(library: ctypes.CDLL, symbol: str) -> int | None:
+    """The address of a symbol that is the library's own, and not that of one which it depends on."""
+    try:
+        address, found = ctypes.cast(library[symbol], ctypes.c_void_p), (ctypes.c_char_p * 4)()
+    except AttributeError:
+        return None
+    holder = process().dladdr(address, found) and ctypes.CDLL(os.fsdecode(found[0] or ""), os.RTLD_NOLOAD)
+    return address.value if holder and holder._handle == library._handle else None
+
+
 def libc_version() -> str:
     return os.confstr("CS_GNU_LIBC_VERSION") or ""
 

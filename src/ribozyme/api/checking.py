@@ -17,6 +17,7 @@ from .selection import Choice
 
 _MOST_ELEMENTS, _RANDOM_DIRECTIONS = 32, 3
 _STEPS = (1, 10, 0.1, 100, 0.01)  # in units of the cube root of the precision
+_FINER_STEPS = 40  # how many more are tried, each a quarter of the last, for a function that varies quickly
 _ROUNDING_ERRORS = 8  # how many units in the last place a value may be off by
 
 
@@ -130,20 +131,40 @@ def _check(forward: Jvp, reverse: Vjp, args: tuple[Any, ...], kwargs: dict[str, 
         moved = direction != 0  # an infinite slope in another direction is beside the point
         slopes = float(weights @ _joined(outputs(tangent.packing, SHADOW))), float(gradient[moved] @ direction[moved])
         size = np.abs(gradient[moved]) @ np.abs(direction[moved])
-        tried = []
+
+        def differences(step: float) -> float:
+            return (shifted(step * direction) - shifted(-step * direction)) / (2 * step)
+
+        tried, coarsest = [], 0.0
         # Small inputs may be small parameters, or may only happen to be near zero.
         scales = dict.fromkeys([min(np.abs(point[moved]).max(), 1) or 1 if moved.sum() == 1 else 1, 1])
         for step in (scale * factor * np.cbrt(precision) for scale in scales for factor in _STEPS):
             step *= max(np.abs(point[moved]).max(), 1) if moved.sum() == 1 else 1
-            differences = (shifted(step * direction) - shifted(-step * direction)) / (2 * step)
+            coarsest = max(coarsest, step)
             noise = _ROUNDING_ERRORS * precision * (weights @ np.abs(values)) / step
-            tried.append(Comparison(label, differences, *slopes, tolerance * min(size, np.finfo(float).max) + noise))
+            tried.append(
+                Comparison(label, differences(step), *slopes, tolerance * min(size, np.finfo(float).max) + noise)
+            )
             if tried[-1].agrees:
                 return tried[-1]
-        return tried[0]
+        # A step is too fine once rounding could hide a wrong derivative. Powers of two are added exactly.
+        rounding = precision * (_ROUNDING_ERRORS * weights @ np.abs(values) + np.abs(gradient * point)[moved].sum())
+        for step in 2.0 ** np.floor(np.log2(coarsest)) / 4.0 ** np.arange(_FINER_STEPS):
+            if not rounding / step < min(100 * tolerance, 0.02) * size < np.inf:
+                break
+            tried.append(Comparison(label, differences(step), *slopes, tolerance * size + rounding / step))
+            if tried[-1].agrees:
+                return tried[-1]
+        return _steadiest(tried)
 
     with np.errstate(all="ignore"):
         return Report(function.__name__, tuple(compare(*item) for item in _directions(names, point, random)))
+
+
+def _steadiest(tried: list[Comparison]) -> Comparison:
+    """The one whose step mattered least."""
+    found = np.array([row.differences for row in tried])
+    return tried[np.argmin(np.nan_to_num(np.abs(np.diff(found) / found[1:]), nan=np.inf, posinf=np.inf))]
 
 
 def _directions(names: list[tuple[str, int]], point: Array, random: np.random.Generator) -> Iterator[tuple[str, Array]]:

@@ -119,6 +119,8 @@ class Call:
             self.loaded = derivative.loaded(replace(request, overlaps=blocks.overlapping_areas(self.groups)))
         compiled = self.loaded.compiled
         blocks.add_plane(packing.blocks, SHADOW, compiled.shadowed, self.groups)
+        if packing.objects:
+            sharing.require_unnamed(packing.blocks, self.loaded.variables)
         self.statics = np.zeros(compiled.statics_size, np.uint8) if compiled.statics_size else _NO_STATICS
         self.inputs = self._views(self.wrt.paths)
         self.shares = sharing.Shares(self.inputs) if self.groups else None

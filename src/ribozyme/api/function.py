@@ -6,6 +6,7 @@ import inspect
 import keyword
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from ..driver.pipeline import Compiled, Unit
@@ -24,6 +25,7 @@ from ..runtime.workspace import Workspace
 class Loaded:
     compiled: Compiled
     addresses: dict[str, int]
+    variables: dict[str, tuple[int, int]]  # the address and the size of each that a derivative uses
 
 
 Link = Callable[[Compiled], Loaded]
@@ -110,7 +112,15 @@ class Function:
     def pack(
         self, args: Sequence[Any], kwargs: dict[str, Any], walked: bool = False, private: bool = False
     ) -> Arguments:
-        return Arguments(self.areas, self.classes, self.bind(args, kwargs), walked, private)
+        packing = Arguments(self.areas, self.classes, self.bind(args, kwargs), walked, private)
+        for name in packing.nulls:
+            if name in self._required:
+                raise SignatureError(f"`{name}` is None, but `{self.__name__}` always uses what it points to")
+        return packing
+
+    @cached_property
+    def _required(self) -> frozenset[str]:
+        return self.unit.dereferenced(self.frame)
 
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Sequence[Any]:
         params = self.signature.params

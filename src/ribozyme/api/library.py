@@ -13,6 +13,7 @@ from .. import host
 from ..driver import cache
 from ..driver.pipeline import Compiled, Unit, compiling
 from ..emit.native import Code
+from ..emit.runner import STAND_INS
 from ..errors import CompileError
 from ..frontend.base import Options, PathName, Source
 from ..frontend.sources import Input, from_path, from_text, sources
@@ -25,6 +26,7 @@ from .function import Loaded
 from .namespace import Namespace
 
 Words = Iterable[str] | str
+_ALWAYS_LOADED = ("c", "m", "stdc++", "gcc_s")
 
 
 def load(
@@ -73,7 +75,7 @@ def _library(
 ) -> Library:
     flags = shlex.split(flags) if isinstance(flags, str) else _listed(flags)
     libraries = [flag for flag in flags if flag.startswith(("-l", "-L"))]
-    _open_libraries(libraries)
+    named = _open_libraries(libraries)
     options = Options(
         cache,
         tuple(flag for flag in flags if flag not in libraries),
@@ -85,7 +87,7 @@ def _library(
     known = (allocators,) if isinstance(allocators, Allocator) else tuple(allocators)
     if not all(isinstance(allocator, Allocator) for allocator in known):
         raise CompileError("`allocators` must be a list of `ribozyme.Allocator`")
-    return Library(Unit.build(found := sources(inputs, options), _listed(signature), options, known), found)
+    return Library(Unit.build(found := sources(inputs, options), _listed(signature), options, known), found, named)
 
 
 def _listed(words: Words) -> list[str]:
@@ -98,8 +100,8 @@ class Library(Namespace):
     It has one instance of each global variable.
     """
 
-    def __init__(self, unit: Unit, sources: Sequence[Source]) -> None:
-        self._unit = unit
+    def __init__(self, unit: Unit, sources: Sequence[Source], named: Sequence[ctypes.CDLL]) -> None:
+        self._unit, self._named = unit, named
         self._runtimes = [runtime for source in sources if (runtime := source.runtime())]
         self._machine_code = [library for source in sources for library in source.machine_code()]
         self._opened: list[ctypes.CDLL] | None = None
@@ -110,7 +112,8 @@ class Library(Namespace):
         with compiling():
             if self._shared is None:
                 self._shared = self._start()
-            return Loaded(compiled, self._load(compiled.code, self._shared))
+            variables = {name: (self._shared[unquote(name)], size) for name, size in compiled.variables}
+            return Loaded(compiled, self._load(compiled.code, self._shared), variables)
 
     def _load(self, code: Code, shared: dict[str, int]) -> dict[str, int]:
         imports = {*code.functions, *code.variables} - shared.keys()
@@ -120,13 +123,16 @@ class Library(Namespace):
         return linker.link(code, self._from_machine_code(imports) | replaced | shared)
 
     def _from_machine_code(self, imports: set[str]) -> dict[str, int]:
-        """An image stays private, so that a project which is edited and loaded again gets its new one."""
+        """An image stays private, so that a project which is edited and loaded again gets its new one.
+
+        What this library was linked with comes before whatever the process has loaded for others.
+        """
         if self._opened is None:
             self._opened = [linker.open_shared(code, public=isinstance(code, Path)) for code in self._machine_code]
         found = {}
-        for library, name in itertools.product(self._opened, imports):
-            if not host.provides(name) and hasattr(library, name):
-                found[name] = ctypes.cast(library[name], ctypes.c_void_p).value or 0
+        for library, name in itertools.product([*self._opened, *self._named], imports - STAND_INS.keys()):
+            if name not in found and (address := host.defined_in(library, name)):
+                found[name] = address
         return found
 
     def _start(self) -> dict[str, int]:
@@ -141,11 +147,14 @@ class Library(Namespace):
         )
 
 
-def _open_libraries(flags: list[str]) -> None:
+def _open_libraries(flags: list[str]) -> list[ctypes.CDLL]:
+    opened = []
     folders = [flag[2:] for flag in flags if flag.startswith("-L")]
-    for name in (flag[2:] for flag in flags if flag.startswith("-l") and flag != "-lm"):
+    for name in (flag[2:] for flag in flags if flag.startswith("-l") and flag[2:] not in _ALWAYS_LOADED):
         local = (path for folder in folders if (path := Path(folder, f"lib{name}.so").absolute()).exists())
         try:
-            ctypes.CDLL(str(next(local, None) or ctypes.util.find_library(name) or f"lib{name}.so"), ctypes.RTLD_GLOBAL)
+            found = next(local, None) or ctypes.util.find_library(name) or f"lib{name}.so"
+            opened.append(ctypes.CDLL(str(found), ctypes.RTLD_GLOBAL))
         except OSError as error:
             raise CompileError(f"the library of `-l{name}` cannot be loaded: {error}") from None
+    return opened

@@ -9,13 +9,16 @@ from ..errors import SignatureError
 from ..frontend.signature import (
     SELF,
     VOID,
+    VTABLE,
     Container,
     FixedArray,
+    Opaque,
     Pointer,
     Record,
     Signature,
     SourceType,
     Storage,
+    contents,
     holds_floats,
 )
 from ..prepare.entry import RESULT
@@ -44,7 +47,12 @@ def inputs(signature: Signature, wrt: Choice, bound: bool = False) -> Selection:
     if wrt is None:
         names = [*list(signature.params)[bound:], *[SELF] * bound]
         if (wrt := next((name for name in names if holds_floats(signature.params[name])), None)) is None:
-            raise SignatureError(f"no parameter of `{signature}` holds floats", location=signature.location)
+            parts = (part for type in signature.params.values() for part in contents(type, through_pointers=True))
+            hidden = next((part for part in parts if isinstance(part, Opaque) and part not in (VOID, VTABLE)), None)
+            cause = f"no parameter of `{signature}` holds floats"
+            if hidden:
+                cause += f" that Python can reach: a `{hidden.name}` cannot be passed to or from it"
+            raise SignatureError(cause, "Wrap the function" if hidden else None, signature.location)
     return _select(signature, "wrt", wrt, signature.params, bound)
 
 

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from math import inf
 
@@ -24,13 +24,14 @@ from ..errors import NotDifferentiable
 from ..frontend.base import Options, Source, in_parallel
 from ..frontend.signature import Signature
 from ..frontend.sources import translate
-from ..ir import F32, Float, Op
+from ..ir import F32, Float, Op, Symbol
 from ..ir.trace import dump
 from ..llvm.syntax import Prototype
 from ..llvm.text import Entity, ModuleText
 from ..prepare import library, places
 from ..prepare.entry import ENTRY, Frame, frame
 from ..prepare.optimise import optimise
+from ..prepare.thread_locals import EMULATED
 from ..read import Callees
 from ..read.allocators import Allocator
 from ..structure import structure_program
@@ -73,6 +74,7 @@ class Compiled:
     # guarded.
     guarded: bool = True
     read: frozenset[str] = frozenset()  # areas
+    variables: tuple[tuple[str, int], ...] = ()  # the library's own that it uses, each with its size
 
 
 @dataclass
@@ -153,6 +155,10 @@ class Unit:
         with compiling():
             return cached((self.key, frame.key, "written"), analysed)
 
+    def dereferenced(self, frame: Frame) -> frozenset[str]:
+        with compiling():
+            return cached((self.key, frame.key, "dereferenced"), lambda: frame.dereferenced(self._library.module))
+
     def types(self, frame: Frame, request: Request) -> str:
         """The TypeTrees of the arguments, the classes of memory, and each function with the trees of its values."""
         with compiling():
@@ -166,6 +172,9 @@ class Unit:
             return Compiled(assemble(self._library.extract(frame.entry()), [entries.plain_entry(ENTRY)], self.shared))
         areas = Areas(frame, request)
         memory = self._analyse(areas)
+        own = [variable for variable in memory.heap.variables if variable.name in self.shared]
+        if request.live and not request.exposed and _may_lead_to_floats(memory, own):  # perhaps to an object's
+            return self._compile(frame, replace(request, exposed=True))
         activity, written = Activity(memory, request.all_tagged), self._written(memory, areas)
         dump("memory.txt", lambda: "\n".join(Trees(activity).classes()))
         classes = {name: memory.heap.object(name).memory.root for name in areas.areas if name not in request.foreign}
@@ -185,8 +194,9 @@ class Unit:
         seed = next(outputs) if request.mode in (Mode.GRADIENT, Mode.VALUE_AND_GRADIENT) and not tagged else None
         functions = [*derivative.forward, *derivative.backward, *entries.derivative_entries(derivative, seed)]
         code = assemble(memory.program.module, functions, self.shared, guarded=guarded, marked=True)
+        variables = tuple((v.name, memory.program.module.variable_type(v.name).stride) for v in own)
         size, read = derivative.statics_size, self._read(memory, areas)
-        return Compiled(code, written, shadowed, keyed, tagged, size, only_steer, single, guarded, read)
+        return Compiled(code, written, shadowed, keyed, tagged, size, only_steer, single, guarded, read, variables)
 
     @progress.step("inlining and analysing")
     def _analyse(self, areas: Areas) -> Memory:
@@ -215,6 +225,22 @@ class Unit:
         return frozenset(
             name for name, bit in origins.items() if bit & (seen if name in areas.constant else seen | unseen)
         )
+
+
+def _may_lead_to_floats(memory: Memory, variables: Sequence[Symbol]) -> bool:
+    """Whether these variables hold addresses, and floats are moved to or from memory that we know nothing about."""
+    classes = memory.classes_behind([memory.heap.object(variable) for variable in variables])
+    loaded = (
+        memory.target(op.result) for op in memory.ops if op.opcode == "load" and memory.target(op.args[0]) in classes
+    )
+    thread_local = EMULATED in memory.program.module.entities
+    if not thread_local and not any(target and target.foreign for target in (*classes, *loaded)):
+        return False
+    for op in (op for op in memory.ops if op.opcode in ("load", "store", "copy", "fill")):
+        conveys = op.opcode in ("copy", "fill") or any(map(memory.parts, [*op.args, *op.results]))
+        if conveys and any((target := memory.target(arg)) and target.foreign for arg in op.args[:2]):
+            return True
+    return False
 
 
 @progress.step("differentiating")

@@ -18,6 +18,7 @@ from .instantiation import Preprocessed
 
 ZIG = Path(ziglang.__file__).parent
 SUFFIXES = {".c": "c"} | dict.fromkeys((".cpp", ".cc", ".cxx", ".c++"), "c++")
+_CORRECTIONS = [f"-isystem{Path(__file__).parent / 'include'}"]
 
 # The level is fixed so that the IR has type-based alias tags, and no pass may touch it: see `prepare.protect`.
 _UNOPTIMISED_IR = [
@@ -77,7 +78,15 @@ class Clang:
     def arguments(self, language: str) -> list[str]:
         # A standard for the other language would be an error, and one list of flags serves every file.
         flags = [f for f in self.flags if not f.startswith("-std=") or ("++" in f) == (language == "c++")]
-        return [*self.command, *flags, *self.headers(language), *_UNOPTIMISED_IR, "-o", "-"]
+        return [
+            *self.command,
+            *flags,
+            *_CORRECTIONS * (language == "c"),
+            *self.headers(language),
+            *_UNOPTIMISED_IR,
+            "-o",
+            "-",
+        ]
 
     def understood(self, language: str) -> list[str]:
         """The flags, less any options of code generation that only another compiler has."""

@@ -6,10 +6,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from .. import host
-from ..ir import types as ir
 from ..llvm.syntax import unquote
 from ..llvm.text import Entity, ModuleText, in_library
+from . import annotations
 from .debugtypes import TypeReader
 from .dwarf import Dwarf, Node
 from .signature import (
@@ -94,7 +93,7 @@ class _Reader:
 
     def _signature(self, entity: Entity, node: Node) -> Signature | None:
         if not (types := node["type"].each("types")):
-            return self._from_ir(entity)
+            return annotations.signature(self.module, entity)
         reader, names = self.readers[rust := _is_rust(node)], self.names[node]
         written = {names.get(index, f"arg{index}"): type for index, type in enumerate(types[1:]) if type}
         last = f"arg{len(written) - 1}"
@@ -103,6 +102,8 @@ class _Reader:
         is_method = SELF in written if rust else bool(written) and types[1].has("ObjectPointer")
         written = {SELF if is_method and not i else name: type for i, (name, type) in enumerate(written.items())}
         params, result = {name: reader.type(type) for name, type in written.items()}, reader.result(types[0])
+        if not node.has("Prototyped") and re.fullmatch(r"DW_LANG_C\d*", node["unit"].fields.get("language", "")):
+            params = {name: _promoted(type) for name, type in params.items()}
         role, scope = Role.METHOD if is_method else Role.FUNCTION, node["scope"]
         if scope.name.startswith("{impl"):  # a trait's function is known by the type that it is for
             receiver = written.get(SELF, types[0])
@@ -123,24 +124,16 @@ class _Reader:
         owner = owner if isinstance(owner, Record) else None
         return Signature(name, entity.name, params, result, location, role, owner, declared, rust, tracks)
 
-    def _from_ir(self, entity: Entity) -> Signature | None:
-        def number(type: ir.Type) -> Number | None:
-            if type in (ir.F32, ir.F64, ir.I32, ir.I64):
-                return Number(str(type), np.dtype(f"{'f' if isinstance(type, ir.Float) else 'i'}{type.stride}"))
-            return None
 
-        prototype, names = self.module.cursor(entity.heading).prototype()
-        result = VOID if prototype.result.type == ir.VOID else number(prototype.result.type)
-        params: dict[str, SourceType] = {}
-        for i, (name, param) in enumerate(zip(names, prototype.params)):
-            if not (type := number(param.type)):
-                return None
-            params[name[1:] if name[1:].isidentifier() else f"arg{i}"] = type
-        return (
-            Signature(host.demangle(unquote(entity.name)).partition("(")[0], entity.name, params, result)
-            if result
-            else None
-        )
+def _promoted(type: SourceType) -> SourceType:
+    """As C passes it to a function that is defined with no prototype."""
+    if isinstance(type, Number) and type.dtype == np.float32:
+        return Number("double", np.dtype(float))
+    return (
+        Number("int", np.dtype("i4"))
+        if isinstance(type, Number) and type.dtype.kind in "iub" and type.size < 4
+        else type
+    )
 
 
 def _is_rust(function: Node) -> bool:

@@ -26,8 +26,9 @@ from ..frontend.signature import (
     varies_in_size,
 )
 from ..ir import types as ir
+from ..llvm.accesses import accesses
 from ..llvm.syntax import Prototype, Typed
-from ..llvm.text import Entity
+from ..llvm.text import Entity, ModuleText
 from .collect import Collected
 
 ENTRY, RESULT = "rz.entry", "return"
@@ -93,6 +94,15 @@ class Frame:
 
         chosen = [path for path in outputs if moves(path.partition(".")[0])]
         return Collected(self.members, chosen) if chosen else None
+
+    def dereferenced(self, module: ModuleText) -> frozenset[str]:
+        """The parameters that the function reads or writes through before it decides anything."""
+        function = module.entities[self.signature.symbol]
+        pairs = zip(self.arguments, module.cursor(function.heading).prototype()[1])
+        pointers = [
+            (name, local) for (name, _, _), local in pairs if isinstance(self.signature.params.get(name), Pointer)
+        ]
+        return frozenset(name for name, local in pointers if any(accesses(function, local, surely=True)))
 
     def entry(self, distinct: Collection[str] = (), collected: Collected | None = None) -> Entity:
         """`distinct` names the pointers whose memory nothing else reaches."""

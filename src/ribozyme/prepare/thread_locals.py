@@ -5,7 +5,7 @@ import re
 from ..llvm.syntax import quote, unquote
 from ..llvm.text import NAME, Entity, ModuleText
 
-THREAD_LOCAL, _EMULATED = "rz.thread_local", "__emutls_get_address"
+THREAD_LOCAL, EMULATED = "rz.thread_local", "__emutls_get_address"
 _ADDRESS = "llvm.threadlocal.address.p0"
 _INTRINSIC = re.compile(rf"(?:tail )?call [^@\n]*@{re.escape(_ADDRESS)}\(ptr [^@\n]*(@{NAME})\)(?: #\d+)?")
 _INSIDE = r'(?:"[^"]*"|[^()"\n])*'
@@ -29,7 +29,7 @@ def _emulate(module: ModuleText, variable: Entity) -> str:
         template, f"@{template} = internal constant {variable.text[len(variable.heading) :]}"
     )
     module.entities[variable.name] = Entity(variable.name, f"@{variable.name} = global {block}")
-    return _call(module, _EMULATED, variable.name)
+    return _call(module, EMULATED, variable.name)
 
 
 def _import(module: ModuleText, variable: Entity) -> str:

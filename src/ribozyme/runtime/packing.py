@@ -80,6 +80,7 @@ class Packing:
         self.objects: list[tuple[str, Object]] = []  # those that are passed by address, each with its area
         self.owners: list[Placed] = []  # the outermost containers that own a block
         self.copies: list[Placed] = []  # what the code may change, and the caller must see changed
+        self.nulls: list[str] = []  # the paths that were given None
         self.slots: list[Slot] = []
         self.repeated: dict[int, list[Occurrence]] = {}  # by the identity of a value that is copied back to
         self._first: dict[int, tuple[Any, Occurrence]] = {}  # the value is kept so that its identity stays its own
@@ -166,6 +167,7 @@ class Packing:
                 WORD.pack_into(block.planes[PRIMAL], offset, value.value)
                 self.foreign.add(area)
                 self.strays.append(ANYWHERE if dtype_of(target) is None else value.value)
+            self.nulls += [path] * (value is None)
             return Address(block, offset)
         if isinstance(value, Object):
             actual = value.__native__.type

@@ -5,13 +5,14 @@ have one shadow, and then only the sum of their partials is known.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import permutations
+from itertools import permutations, product
 from typing import NamedTuple
 
 import numpy as np
 
+from .. import host
 from ..analyse import Area
-from ..errors import SignatureError
+from ..errors import NotDifferentiable, SignatureError
 from ..frontend.signature import SourceType, varies_in_size
 from ..ir import Float
 from .layouts import dtype_of
@@ -68,6 +69,16 @@ def require_separable(groups: Iterable[list[Block]], areas: Mapping[str, Area], 
                 f"`{first}` and `{second}` share memory that the function may write, and it reads both, so there is "
                 f"no derivative by `{first}` alone",
                 "Name both in `wrt` and add their gradients, or pass a copy",
+            )
+
+
+def require_unnamed(blocks: Iterable[Block], variables: Mapping[str, tuple[int, int]]) -> None:
+    """A variable has a shadow of its own, so an object that is one cannot be reached by its name as well."""
+    for block, (name, (start, size)) in product(blocks, variables.items()):
+        if block.native and block.planes[SHADOW] is not None and 0 <= address(block.planes[PRIMAL]) - start < size:
+            raise NotDifferentiable(
+                f"`{block.area}` lies in the variable `{host.demangle(name)}`, which the function also uses by name",
+                "Reach it in only one of these ways",
             )
 
 
