@@ -160,3 +160,9 @@ def test_exceptions():
     thrower = "double f(double x) { if (x < 0) throw 1; return x * x; }\n"
     with pytest.raises(rz.NativeError, match="threw a `int`"):
         rz.grad(rz.compile(thrower, "c++").f)(-1)
+
+
+@pytest.mark.parametrize("source", ["", "template <class T> T f(T x) { return x; }"])
+def test_a_source_with_no_code(source):
+    with pytest.raises(rz.SignatureError, match="no function `f`"):
+        rz.compile(source, "c++").f(1)

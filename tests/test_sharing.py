@@ -21,6 +21,7 @@ double padded(Padded p, V v) { return p.x * v.x + v.y; }
 void step(Buffers *s) { s->w[0] = s->u[0] * s->u[0]; double *t = s->u; s->u = s->w; s->w = t; }
 void turn(Ring *r) { r->at[1][0] = 5 * r->at[0][0]; double *t = r->at[0]; r->at[0] = r->at[1]; r->at[1] = t; }
 double advance(Buffers *s, double *other) { s->w = other; return *s->u++; }
+void renew(Buffers *s) { static double own; own = 2 * s->u[0]; s->u = &own; }
 void drop(Node *n) { n->next = n->next->next; }
 double product(double *a, double *b, int clear) { if (clear) b[0] = 0; return a[0] * b[0]; }
 double doubled(V *a, V *b) { a->x *= 2; return b->x * b->x; }
@@ -68,6 +69,11 @@ def test_an_output_is_what_its_pointer_ends_up_at(lib):
     r = {"at": list(buffers().values())}
     assert rz.grad(lib.turn, "r.at[0]", of="r.at[0]")(r) == 5
     assert r["at"] == [15, 3]
+
+
+def test_an_output_that_ends_up_in_unknown_memory_is_refused(lib):
+    with pytest.raises(rz.SignatureError, match="unknown extent"):
+        rz.vjp(lib.renew, "s.u", of="s")(buffers())
 
 
 def test_pointers_that_advance_or_are_relinked(lib):

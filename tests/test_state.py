@@ -142,3 +142,19 @@ def test_thread_locals_that_are_initialised_at_run_time():
     thread.start()
     thread.join()
     assert elsewhere == [15]
+
+
+def test_statics_that_are_made_on_first_use():
+    lib = rz.compile(
+        """#include <mutex>
+        #include <vector>
+        double table(double x) { static std::vector<double> c(3, 2.); return c[0] * x; }
+        double once(double x) {
+            static std::once_flag flag; static double k;
+            std::call_once(flag, [] { k += 3; });
+            return k * x;
+        }""",
+        "c++",
+    )
+    assert (lib.table(2), lib.once(2), lib.once(2)) == (4, 6, 6)
+    assert rz.grad(lib.table)(1) == 2

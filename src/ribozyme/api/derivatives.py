@@ -16,7 +16,7 @@ import numpy as np
 from ..driver.request import FRAME, Areas, Mode, Request
 from ..emit.entries import BACKWARD, CALL
 from ..errors import NotDifferentiable, SignatureError
-from ..runtime import blocks, sharing
+from ..runtime import blocks, pointers, sharing
 from ..runtime.arguments import Arguments
 from ..runtime.objects import Object
 from ..runtime.outputs import MovedOutputs
@@ -164,6 +164,7 @@ class Call:
             if not self.moved:
                 self.packing.settle()
             if self.packing.repointed:
+                pointers.require_known(self.packing.repointed, self.of.members)
                 self.outputs = self._views(self._in_place, after=True)
             self.outputs += collected
 

@@ -8,9 +8,9 @@ from math import prod
 from typing import Any, NamedTuple
 
 from ..errors import SignatureError
-from ..frontend.signature import Container, Opaque, Pointer
+from ..frontend.signature import Container, Opaque, Pointer, holds_floats
 from .native import Extent, Walk
-from .values import PRIMAL, Address, Block, Inert, Items, Numbers, Struct, View, address, word
+from .values import PRIMAL, Address, Block, Handle, Inert, Items, Numbers, Struct, View, address, word
 
 Reach = tuple[int, tuple[int, ...] | None]  # an address, and the shape that a slice says it has
 
@@ -91,6 +91,18 @@ def _lost(slot: Slot) -> SignatureError:
         f"the function made `{slot.path.replace('[]', '')}` point to something that Python has no value for",
         "Wrap the function, or keep an index in place of the pointer",
     )
+
+
+def require_known(changes: Sequence[tuple[Slot, View, Any]], outputs: Sequence[str]) -> None:
+    """Floats that an output has come to point to must be among the arguments, or they have no shadow to read."""
+    for slot, _, value in changes:
+        path = slot.path.replace("[]", "")
+        wanted = any(f"{path}.".startswith(f"{output}.") or output.startswith(f"{path}.") for output in outputs)
+        if wanted and isinstance(value, Handle) and holds_floats(slot.type):
+            raise SignatureError(
+                f"the function made the output `{path}` point to memory of unknown extent",
+                "Let it write to an array that it is given",
+            )
 
 
 def redirected(view: View, targets: Mapping[int, View], enclosing: tuple[int, ...] = ()) -> View:
