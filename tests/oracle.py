@@ -23,7 +23,7 @@ def run_clang(source, *flags):
 
 def shared_library(source, library):
     compiled = Path(library).with_suffix(".o")
-    run_clang(source, "-O1", "-fno-use-cxa-atexit", "-c", "-o", compiled)
+    run_clang(source, "-O1", "-fno-c++-static-destructors", "-c", "-o", compiled)
     linker = [Clang(None, []).command[0], "ld.lld", "-shared", "-Bsymbolic", "--eh-frame-hdr"]
     subprocess.run([*linker, compiled, "-o", library], check=True)
 
