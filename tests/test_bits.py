@@ -31,7 +31,9 @@ STEPS = {
     "sign of a word in doubt": """static volatile union { double d; double *p; uint64_t k; } u[2]; double v = x[i];
         u[i % 2].d = v * x[0], u[1 - i % 2].p = &v; u[i % 2].k ^= 1ull << 63;
         s += exp(u[i % 2].d) * *u[1 - i % 2].p;""",
-    "split in high and low": "double high = real(bits(x[i]) & -1ull << 32), low = x[i] - high; s += sin(high + low);",
+    "lowest bits set": "s += real(bits(x[i]) & ~255ul) * real(bits(x[0]) | 1) * real(bits(x[1]) & ~7ul | i % 2);",
+    "rounded into bits": "s += real((int64_t)(6497320848556798.0 * x[i]) + 4606985713057410445) * x[0];",
+    "split in high and low": "double high = real(bits(x[i]) & -1ull << 40), low = x[i] - high; s += sin(high + low);",
     "sign of another": "s += real(bits(x[i]) ^ bits(1 - x[i - 1]) & 1ull << 63) * x[0];",
     "chosen by a mask": """static volatile uint64_t masks[2] = {0, -1}; uint64_t m = masks[i % 2];
         s += sin(real(bits(x[i]) & m | bits(x[0] * x[1]) & ~m));""",

@@ -179,3 +179,26 @@ def test_machine_code_from_a_build_script(tmp_path):
     for value in (3, 4):
         write(tmp_path, {"table.c": f"int looked_up(void) {{ return {value}; }}"})
         assert rz.grad(rz.load(tmp_path).f)(1) == 10 * value
+
+
+def test_printing_is_harmless_and_happens_once(capfd):
+    library = rz.compile(
+        """use std::io::Write;
+        pub fn shown(x: f64, name: &str) -> f64 {
+            let v = vec![x, x * name.chars().count() as f64];
+            println!("{name} {v:?}");
+            writeln!(std::io::stdout(), "{x:.1}").unwrap();
+            v[0] * v[1]
+        }
+        pub fn parsed(x: f64) -> f64 { format!("{x}").parse().unwrap() }
+        pub fn thrown(x: f64) -> f64 {
+            std::panic::catch_unwind(|| -> f64 { std::panic::panic_any(x) }).unwrap_or_else(|e| *e.downcast().unwrap())
+        }""",
+        "rust",
+    )
+    assert rz.grad(library.shown)(3, "ab") == 12
+    assert capfd.readouterr().out == "ab [3.0, 6.0]\n3.0\n"
+    with pytest.raises(rz.NotDifferentiable, match="reads back"):
+        rz.grad(library.parsed)(3)
+    with pytest.raises(rz.NotDifferentiable, match="std::panicking"):
+        rz.grad(library.thrown)(3)

@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import os
 import platform
+import re
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ BUNDLED_LIBC_HEADERS = [f"{_FAMILY}-linux-gnu", "generic-glibc", f"{_FAMILY}-lin
 SYSTEM_INCLUDE = Path("/usr/include")
 JUMP_BUFFER_BYTES = 512
 _MAP_NORESERVE = 0x4000
+_RUST_TOKEN = re.compile(r"[sB][0-9a-zA-Z]*_|([1-9]\d*)_?")  # a disambiguator, a back reference, or a name's length
 _HUGE_PAGE = 2 << 20
 
 # glibc's vector maths: the processor feature, the letter in the symbol, and the bits in a register.
@@ -71,6 +73,12 @@ def reserve(size: int) -> mmap.mmap:
 
 
 def demangle(symbol: str, is_type: bool = False) -> str:
+    if symbol.startswith("_R") and not is_type:  # the names in a Rust path, without its generic structure
+        names, at = [], 0
+        while token := _RUST_TOKEN.search(symbol, at):
+            at = token.end() + int(token[1] or 0)
+            names += [symbol[token.end() : at]] * bool(token[1])
+        return "::".join(names)
     function = process()["__cxa_demangle"]
     function.restype = ctypes.c_void_p
     if not (address := function(symbol.encode(), None, None, None) if is_type or symbol.startswith("_Z") else None):

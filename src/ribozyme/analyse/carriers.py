@@ -3,9 +3,10 @@
 A derivative belongs to a *part*: a float at some byte offset of a value. An ordinary float has one part, itself. A
 value that may hold only some of a float's bytes has a *mangled* part, whose meaning only a tag can give, at run time.
 
-Read as an integer, a float's bits are piecewise linear in its value, and the slope is all in the lowest bit: whatever
-drops that bit is a staircase. So a *trace* follows a float from where it entered an integer expression, with the weight
-that its lowest bit has now. `0x5fe6e8... - bits / 2` gives a float whose bits move -1/2 as fast.
+Read as an integer, a float's bits are piecewise linear in its value. To drop the lowest of them is only to round, and
+to drop more makes a staircase. One *key* bit divides the two, and carries the whole slope, so that the slopes of a
+float's pieces add up. A *trace* follows a float from where it entered an integer expression, with the weight that its
+bits have now. `0x5fe6e8... - bits / 2` gives a float whose bits move -1/2 as fast.
 """
 
 from collections.abc import Callable, Iterator
@@ -28,6 +29,7 @@ class Move(NamedTuple):
     target: Part
     weight: float | None = None  # how fast the target's bits move with the source's, unless they are the same bits
     mask: Value | None = None  # the other operand of a bitwise operation, which decides at run time
+    rounded: bool = False  # the source was rounded to an integer, so the weight is by its value and not by its bits
 
 
 def whole(value: Value) -> Part:
@@ -56,23 +58,28 @@ class _Trace(NamedTuple):
         assert self.source.type
         return self.source.type.bits
 
+    @property
+    def key(self) -> int:
+        return self.position + _KEY_BITS.get(self.bits, 0)
+
     def fits(self, value: Value) -> bool:
         return 0 <= self.position <= value.type.bits - self.bits
 
-    def cut(self, keeps_lowest: bool) -> "_Trace":
+    def cut(self, keeps_key: bool) -> "_Trace":
         form = _Form.COMPUTED if self.form is _Form.COMPUTED else _Form.PIECE
-        return self._replace(form=form, weight=self.weight if keeps_lowest else 0)
+        return self._replace(form=form, weight=self.weight if keeps_key else 0)
 
     def times(self, factor: float) -> "_Trace":
         weight = self.weight and factor and self.weight * factor
-        return self._replace(form=_Form.COMPUTED, weight=weight if abs(weight) <= _COARSEST else nan)
+        return self._replace(form=_Form.COMPUTED, weight=weight if abs(weight) <= _STEEPEST else nan)
 
 
 RESIZES = ("bitcast", "trunc", "zext", "sext", "ptrtoint", "inttoptr")
 SHIFTS, BITWISE = ("shl", "lshr", "ashr"), ("and", "or", "xor")
 _IGNORE_BITS = ("icmp", "fcmp", "ptradd", "fptosi", "fptoui", "detach")
 _FLOAT_OF = {32: F32, 64: F64}
-_COARSEST = 16  # steps of up to this many units in the last place are only rounding
+_KEY_BITS = {32: 7, 64: 31}
+_STEEPEST = 16  # a larger weight belongs to a hash
 
 
 class Carriers:
@@ -94,8 +101,9 @@ class Carriers:
             if op.opcode == "bitcast" or not isinstance(arg.type, Float)
             for trace in self._of(arg)
         ]
+        made = list(_from_rounding(op.args[0], result)) if isinstance(result.type, Float) else []
         if not incoming:
-            return []
+            return made
         if len(op.results) > 1:
             return [Move(trace.source, mangled(each)) for _, trace in incoming for each in op.results]
         stepped = [_step(op, index, trace) if trace.source.type else trace for index, trace in incoming]
@@ -106,7 +114,7 @@ class Carriers:
         found = [move for trace in self.traces[result] if (move := _arrival(trace, result))]
         if isinstance(result.type, Float) and any(not move.target.type for move in found):
             found.append(Move(mangled(result), whole(result)))
-        return found
+        return found + made
 
     def _of(self, value: Value) -> list[_Trace]:
         if value in self.traces:
@@ -126,6 +134,19 @@ class Carriers:
         for arg, other in (op.args, op.args[::-1]):
             for part in self._parts(arg):
                 yield Move(part, part._replace(value=op.result), 1, other)
+
+
+def _from_rounding(bits: Value, result: Value, weight: int = 1, depth: int = 6) -> Iterator[Move]:
+    """The floats that were rounded to integers fine enough to serve as another's bits, as in Schraudolph's `exp`."""
+    if not (op := bits.op) or not depth or abs(weight) > 2 << _KEY_BITS.get(result.type.bits, 0):
+        return
+    if op.opcode in ("fptosi", "fptoui"):
+        yield Move(whole(op.args[0]), whole(result), weight, rounded=True)
+    elif op.opcode == "shl" and 0 <= (shift := integer(op.args[1]) or -1) < 64:
+        yield from _from_rounding(op.args[0], result, weight << shift, depth - 1)
+    elif op.opcode in ("add", "sub", "zext", "sext", "trunc", "freeze"):
+        for arg, sign in zip(op.args, (1, -1 if op.opcode == "sub" else 1)):
+            yield from _from_rounding(arg, result, weight * sign, depth - 1)
 
 
 def _step(op: Op, index: int, trace: _Trace) -> _Trace | None:
@@ -156,11 +177,11 @@ def _shifted(trace: _Trace, bits: int, result: Value) -> _Trace:
     moved = trace._replace(position=trace.position + bits)
     if not -moved.bits < moved.position < result.type.bits:
         return moved.times(0)
-    return moved if moved.fits(result) else moved.cut(keeps_lowest=moved.position >= 0)
+    return moved if moved.fits(result) else moved.cut(keeps_key=0 <= moved.key < result.type.bits)
 
 
 def _divided(trace: _Trace, divisor: int) -> _Trace:
-    return trace.times(1 / divisor if abs(divisor) <= _COARSEST << max(trace.position, 0) else 0)
+    return trace.times(1 / divisor if abs(divisor) <= 2**trace.key else 0)
 
 
 def _mask(trace: _Trace, op: Op, other: Value) -> _Trace | None:
@@ -169,20 +190,21 @@ def _mask(trace: _Trace, op: Op, other: Value) -> _Trace | None:
     if op.opcode == "or" and "disjoint" in op.attrs.get("flags", ""):  # it is a sum
         keeps, erases = -1, 0
     window = _ones(other.type) & ((1 << trace.position + trace.bits) - 1) & -(1 << max(trace.position, 0))
-    lowest = window & -window
+    key = window & 1 << trace.key if trace.key >= 0 else 0
     if keeps & window == window:
         return trace
     if erases & window == window:
         return trace.times(0)
-    if _is_bytewise(keeps & window) and (keeps | erases) & window == window:
-        return trace.cut(bool(keeps & lowest))
-    if keeps & lowest or erases & lowest or not trace.weight:
-        return trace.times(bool(keeps & lowest))
+    rounds = keeps & key and trace.fits(op.result) and keeps >> trace.position + trace.bits - 1 & 1
+    if _is_bytewise(keeps & window) and (keeps | erases) & window == window and not rounds:
+        return trace.cut(bool(keeps & key))
+    if keeps & key or erases & key or not trace.weight:
+        return trace.times(bool(keeps & key))
     return None if trace.fits(op.result) and not isnan(trace.weight) else trace.times(nan)
 
 
 def _merged(op: Op, traces: list[_Trace]) -> list[_Trace]:
-    """One trace for each float and position. An `or` completes a float that has its lowest byte."""
+    """One trace for each float and position. An `or` completes a float that has its key bit."""
     found: dict[tuple[Part, int], _Trace] = {}
     for trace in traces:
         if not trace.source.type:

@@ -85,6 +85,7 @@ _ROUTINES = [
     (r"_ZNSi(rsER|10_M_extractI)[a-y]\w*", Routine({0: inf, 1: 8}, returns_into=0, object=True)),
     (r"_ZSt(7getline|rs)Ic\w+basic_string\w+", Routine({0: inf, 1: 8}, returns_into=0, object=True)),
     (rf"{_STD}\d+basic_([io]?fstream|filebuf)I\w+(4open|C[12])EPKc\w+", Routine({0: inf}, 0, object=True, opens=1)),
+    (r"_ZN9__gnu_cxx12__to_xstring\w+", Routine(prints_to=0)),
     (rf"{_STD}{_STREAM}\w+3strEv", Routine({0: 8}, object=True, prints_to=0)),
     (
         r"_ZNSo\w+|_ZSt16__ostream_insert\w+|_ZSt(ls|4endl|5flush)I\w+",
@@ -96,14 +97,15 @@ _ROUTINES = [
     ),
     # Rust. What is not generic cannot know the user's types, and reaches them only to print them.
     (r"\w*__rust_no_alloc_shim\w+", Routine()),
-    (_rust("std::io::stdio::e?print", "core::slice::memchr", "core::unicode", "core::slice::sort"), Routine()),
+    (_rust("std::io::stdio::_e?print", "core::slice::memchr", "core::unicode", "core::slice::sort"), Routine()),
     (_rust("std::sys::random", "std::time", "core::time", "std::sys::thread_local", "core::any"), Routine()),
     (_rust("std::sys::sync::once"), Routine(world=True, initialises=True)),
     (_rust("std::sys::sync::mutex", "std::sys::sync::rwlock"), Routine({0: 8})),
     (_rust("core::num::dec2flt"), Routine({0: 16}, scans=1)),
     (_rust("core::fmt", "alloc::fmt"), Routine({0: 24}, object=True, prints_to=0)),
     (_rust("alloc::string", "alloc::str", "core::str", "core::num", "std::backtrace"), Routine({0: 48}, object=True)),
-    (_rust("std::panicking", "core::panicking"), Routine(world=True)),
+    (_rust("std::io::stdio", "std::io::error", "std::fs", "std::sys::fs"), Routine({0: 48, 1: inf}, object=True)),
+    (_rust("core::panicking", "panic_count", "catch_unwind::cleanup", "try::cleanup"), Routine(world=True)),
 ]
 
 
@@ -149,4 +151,5 @@ def positions(op: Op, index: int) -> range:
 
 def written(op: Op, known: Routine) -> dict[int, float]:
     """The bytes that a routine may write, by argument."""
-    return {position: size for index, size in known.writes.items() for position in positions(op, index)}
+    sizes = {position: size for index, size in known.writes.items() for position in positions(op, index)}
+    return {position: size for position, size in sizes.items() if position not in op.attrs.get("readonly", ())}

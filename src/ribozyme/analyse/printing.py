@@ -1,9 +1,10 @@
 """Finds floats that are read back from text or a file that an active value was written to, which loses its derivative.
 
 A *channel* is the class of a buffer or a stream, or the name of a file. The libraries' own memory, such as `stdout`, is
-not one, and what is read from any file that this call did not write is a constant.
+not one except as text, and what is read from any file that this call did not write is a constant.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
@@ -26,7 +27,7 @@ def rereads(memory: Memory, is_varied: Callable[[Iterable[Node]], bool]) -> list
         return found if found and not found.foreign else value
 
     onward: dict[Channel, list[Channel]] = defaultdict(list)
-    printed: list[Channel] = []
+    printed, world = list[Channel](), memory.heap.world.memory.root
     for op in (op for op in memory.ops if op.opcode == "copy"):
         onward[channel(op.args[1])].append(channel(op.args[0]))
     for op, known in routines.items():
@@ -42,7 +43,11 @@ def rereads(memory: Memory, is_varied: Callable[[Iterable[Node]], bool]) -> list
             for arg in others:
                 onward[channel(arg)].append(sink)
             printed += [sink] * is_varied(memory.nodes_behind(others))
+            onward[sink] += [world] * (known.object and known.returns_into is None)  # a string that the library makes
     tainted = set(reachable(printed, onward.__getitem__))
+    for op, known in routines.items() if world in tainted else ():
+        if known.scans is not None and not re.search("fscanf|fread|_ZNSi", externals.name(op)):
+            tainted |= {op.args[known.scans]} if memory.target(op.args[known.scans]) is world else set()
     return [
         op for op, known in routines.items() if known.scans is not None and channel(op.args[known.scans]) in tainted
     ]

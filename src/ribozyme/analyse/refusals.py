@@ -43,7 +43,7 @@ def _known(activity: Activity, op: Op) -> Refusal | None:
     # Text and integers are never read back as floats, so what derivatives lie under them does not matter.
     for at in () if routine.floats is None else externals.positions(op, routine.floats):
         pointer = memory.pointer(op.args[at])
-        if pointer and activity.float_slots(access(pointer, externals.written(op, routine)[at])):
+        if pointer and activity.float_slots(access(pointer, externals.written(op, routine).get(at, 0))):
             cause = f"{_describe(op)} may overwrite memory that holds derivatives"
             return Refusal(cause, "Let it write to a variable of its own, and assign from there")
     captured = (pointer.memory.root for pointer in memory.captured(op)) if routine.initialises else ()

@@ -40,6 +40,9 @@ def slope(b: Builder, op: Op, move: Move) -> Value:
     """Bits that look like an integer's are taken for one, so that its slope never overflows."""
     source, type = move.source, move.target.type
     assert isinstance(source.type, Float) and isinstance(type, Float) and move.weight is not None
+    if move.rounded:
+        unit = b.sub(_exponent(b, move.target), (1 << _exponent_bits(type) - 1) - 1 + type.fraction)
+        return b.op("ldexp", b.select(_is_negative(b, move.target), const(type, -move.weight), move.weight), unit)
     integral = looks_whole(b, bits_of(b, source))
     no_rule = b.select(integral, 0, b.op("no_rule", type=type, **NO_RULE))
     if isnan(move.weight):

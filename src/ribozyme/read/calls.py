@@ -122,6 +122,7 @@ class Calls:
         own = () if entity.defined else self.allocators  # one with a body is differentiated like any other function
         attrs: dict[str, Any] = {
             "reads_only": bool(re.search(r"memory\((none|read|argmem: read)\)", attributes)),
+            "readonly": () if entity.defined else _readonly(entity.heading),
             "allocator": next((known._replace(opaque=True) for known in own if known.name == name), None),
             "deallocator": next((known for known in own if known.free == name), None),
         }
@@ -152,6 +153,12 @@ def _copy_evidence(text: str, module: ModuleText) -> dict[str, Any]:
     aligns = tuple(int(found[1]) if (found := re.search(r"\balign (\d+)", operand)) else 1 for operand in operands)
     declared = behind(annotation(text + module.attributes(text)))
     return {"aligns": aligns} | ({"declared": declared} if declared else {})
+
+
+def _readonly(heading: str) -> tuple[int, ...]:
+    """The positions of the pointers that a declaration promises not to write through."""
+    params = re.sub(r"\([^()]*\)(?=.*\))", "", heading.partition("@")[2].partition("(")[2]).split(",")
+    return tuple(index for index, param in enumerate(params) if " readonly" in param)
 
 
 def _flat(args: list[list[Value]]) -> list[Value]:

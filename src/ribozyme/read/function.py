@@ -7,7 +7,7 @@ from itertools import chain
 
 from ..errors import NotDifferentiable
 from ..graphs import reachable
-from ..ir import I1, I32, I64, PTR, Builder, Float, Int, Ptr, Region, Scalar, Value, const, undef
+from ..ir import F32, F64, I1, I32, I64, PTR, Builder, Float, Int, Ptr, Region, Scalar, Value, const, undef
 from ..ir.nodes import integer
 from ..ir.opcodes import ARITHMETIC, CASTS, INTEGER
 from ..ir.types import Struct, Type, Vector, leaves
@@ -210,7 +210,9 @@ class _Reader:
             place = b.offset(address, offset, "inbounds")
             aligned = min(align, offset & -offset or align, leaf.align)
             attrs = {"align": aligned, "volatile": bool(words), "atomic": ordering, "typed": leaf.__class__ is declared}
-            if values:
+            if values and declared is Float and leaf in (I32, I64):  # LLVM has folded a reinterpretation into it
+                b.store(place, b.cast("bitcast", values[index], F32 if leaf == I32 else F64), **attrs)
+            elif values:
                 b.store(place, values[index], **attrs)
             else:
                 loaded.append(b.load(leaf, place, **attrs))
