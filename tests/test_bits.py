@@ -98,3 +98,8 @@ def test_arguments_moved_byte_by_byte(dtype):
     for _ in range(2):
         np.testing.assert_array_equal(pullback([1, 10, 100]), [10, 501, 300])
     np.testing.assert_array_equal(rz.jvp(f, of="x")(np.array([2, 3, 5], dtype), tangent=[1, 10, 100])[1], [10, 1, 350])
+
+
+def test_a_result_that_is_made_from_an_integer():
+    f = rz.compile(HEAD + "double f(double x) { return real((int64_t)(0x1p52 * x) + 0x3ff0000000000000); }").f
+    assert rz.value_and_grad(f)(1.25) == (2.5, 2)

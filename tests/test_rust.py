@@ -202,3 +202,10 @@ def test_printing_is_harmless_and_happens_once(capfd):
         rz.grad(library.parsed)(3)
     with pytest.raises(rz.NotDifferentiable, match="std::panicking"):
         rz.grad(library.thrown)(3)
+
+
+def test_an_enum_holds_only_its_variants():
+    f = rz.compile("pub enum K { A, B = 7 } pub fn f(x: f64, k: K) -> f64 { x * k as u8 as f64 }", "rust").f
+    assert (f(2, "B"), f(2, 7), rz.grad(f)(2, "A")) == (14, 14, 0)
+    with pytest.raises(rz.SignatureError, match="'A' or 0, 'B' or 7"):
+        f(2, 1)

@@ -48,8 +48,8 @@ def _known(activity: Activity, op: Op) -> Refusal | None:
             return Refusal(cause, "Let it write to a variable of its own, and assign from there")
     captured = (pointer.memory.root for pointer in memory.captured(op)) if routine.initialises else ()
     if any((holder, slot) in activity.varied for holder in captured for slot in holder.slots):
-        cause = "a global variable is initialised here from a value that may depend on `wrt`"
-        return Refusal(cause, "Keep that value in a local variable")
+        cause = "something is initialised lazily here from a value that may depend on `wrt`"
+        return Refusal(cause, "Compute that value directly, or keep it in a cell that takes no lock")
     return None
 
 

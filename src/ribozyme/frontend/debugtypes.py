@@ -64,7 +64,9 @@ class TypeReader:
                 self._composites[node] = self._composite(node, self.name(node) or name)
             return self._composites[node]
         elif tag == "enumeration_type":
-            return self.type(node["baseType"]) if node["baseType"] else Number(name, np.dtype(f"i{size}"))
+            base = self.type(node["baseType"]) if node["baseType"] else Number(name, np.dtype(f"i{size}"))
+            variants = tuple((item.name, int(item.fields["value"])) for item in node.each("elements") if self.rust)
+            return Number(name, base.dtype, variants) if variants and isinstance(base, Number) else base
         elif node.kind == "DIDerivedType" and tag != "ptr_to_member_type":
             type = self.type(node["baseType"], node.name or alias)
             if isinstance(type, Record):  # a typedef may ask for more

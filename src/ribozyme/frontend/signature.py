@@ -19,6 +19,7 @@ from ..graphs import reachable
 class Number:
     name: str
     dtype: np.dtype[np.generic]
+    variants: tuple[tuple[str, int], ...] = ()  # if it is an enumeration that may hold nothing else
 
     @property
     def size(self) -> int:

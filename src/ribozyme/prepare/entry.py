@@ -125,7 +125,8 @@ class Frame:
         else:
             _, offset, type = self.members[RESULT]
             lines += [f"%r = {call}", f"%p = getelementptr inbounds i8, ptr %frame, i64 {offset + _extent(type)[0]}"]
-            lines.append(f"store {result} %r, ptr %p, align 8")
+            # Or LLVM would store a float that was made from bits as those bits, and it would pass for an integer.
+            lines.append(f"store {'volatile ' * isinstance(result, ir.Float)}{result} %r, ptr %p, align 8")
         body = "".join(f"  {line}\n" for line in (collected.around(lines) if collected else lines))
         return Entity(ENTRY, f"define void @{ENTRY}(ptr noalias %frame) {{\n{body}  ret void\n}}")
 

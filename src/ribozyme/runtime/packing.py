@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-import dataclasses
-import inspect
-import struct
 import sys
-from collections.abc import Callable, Mapping
 from math import prod
 from typing import Any, NamedTuple
 
@@ -32,6 +28,7 @@ from ..frontend.signature import (
     borrows,
     contents,
 )
+from . import conversions
 from .layouts import dtype_of, flatten, zeros
 from .native import Extent, Walk, memory_at
 from .objects import Native, Object
@@ -51,7 +48,6 @@ from .values import (
     View,
     address,
     as_array,
-    as_tuple,
     word,
 )
 
@@ -93,7 +89,9 @@ class Packing:
     def place(self, type: SourceType, value: Any, block: Block, offset: int, path: str) -> View:
         if isinstance(type, Pointer):
             return self._pointer(type, value, block, offset, path)
-        if isinstance(type, Number) and (value is BLANK or _put_number(type.dtype, value, block, offset)):
+        if isinstance(type, Number) and type.variants and value is not BLANK:
+            value = conversions.variant(type, value, path)
+        if isinstance(type, Number) and (value is BLANK or conversions.put_number(type.dtype, value, block, offset)):
             return Numbers(block, offset, type.dtype, None)
         if value is BLANK and (type.size or not isinstance(type, Opaque)):
             return Walk().view(type, block, offset, path)
@@ -112,7 +110,7 @@ class Packing:
             (view := Numbers(block, offset, element.dtype, shape or None)).view(PRIMAL)[...] = given
             return view
         assert isinstance(type, FixedArray)
-        if not _is_list(value) or len(value) != type.count:
+        if not conversions.is_list(value) or len(value) != type.count:
             raise SignatureError(f"`{path}` must have {type.count} items")
         return self._each(type.element, value, block, offset, path)
 
@@ -120,7 +118,7 @@ class Packing:
         views = [
             self.part(element, item, block, offset + i * element.size, path, items, i) for i, item in enumerate(items)
         ]
-        return Items(views, _restack(items) if isinstance(items, np.ndarray) else list)
+        return Items(views, conversions.restack(items) if isinstance(items, np.ndarray) else list)
 
     def part(
         self, type: SourceType, value: Any, block: Block, offset: int, path: str, holder: Any, key: str | int
@@ -144,7 +142,7 @@ class Packing:
             return self._copy_of(type, value.__native__, block, offset, path)
         if any(member.type == VTABLE for member in type.members):
             raise SignatureError(f"`{path}` is a `{type.name}`, but was given {value!r}", "Construct one")
-        names, (given, make) = [member.name for member in type.members], _members(value, type, path)
+        names, (given, make) = [member.name for member in type.members], conversions.members_of(value, type, path)
         if set(given) != set(names):
             faults = [f"lacks `{n}`" for n in names if n not in given] + [
                 f"has no use for `{n}`" for n in given if n not in names
@@ -176,10 +174,10 @@ class Packing:
         element, shape = (target, ()) if isinstance(target, Container) else flatten(target)
         first = len(self.blocks)
         if isinstance(value, str | bytes) and element.size == 1:
-            view: View = self._array(area, _encoded(value, b"\0"), True, "is a string")
+            view: View = self._array(area, conversions.encoded(value, b"\0"), True, "is a string")
         elif isinstance(element, Number):
             view = self._numbers(type, element.dtype, shape, value, area)
-        elif isinstance(element, Record) and _fits(value, dtype_of(element)):
+        elif isinstance(element, Record) and conversions.fits(value, dtype_of(element)):
             view = self._array(area, value)
         elif target.name == "void" and isinstance(value, np.ndarray) and not value.dtype.hasobject:
             view = self._array(area, np.ascontiguousarray(value), not value.flags.c_contiguous, "is not contiguous")
@@ -204,7 +202,7 @@ class Packing:
         if value.__class__ is np.ndarray and value.dtype == dtype and value.flags.c_contiguous and value.flags.aligned:
             view = self._array(area, value)
         else:
-            view = self._array(area, as_array(value, dtype, f"`{area}`"), True, _reason(value, dtype))
+            view = self._array(area, as_array(value, dtype, f"`{area}`"), True, conversions.obstacle(value, dtype))
             if not view.shape and not type.reference and not isinstance(value, np.ndarray):
                 raise SignatureError(
                     f"`{area}` is a `{type.name}`, but was given the single number {value!r}", "Pass an array"
@@ -221,7 +219,7 @@ class Packing:
         """What a pointer to structs, to a container or to other pointers points to."""
         target = type.target
         single = isinstance(target, Container) or (isinstance(target, Record) and (type.reference or target.positional))
-        items = list(value) if (many := _is_list(value) and not single) else [value]
+        items = list(value) if (many := conversions.is_list(value) and not single) else [value]
         if not many and not isinstance(target, Record | Container):
             raise SignatureError(
                 f"`{area}` is a `{type.name}`, but was given {value!r}", "Pass a list of arrays, or a matrix"
@@ -254,12 +252,12 @@ class Packing:
         if type.text and not isinstance(value, str | bytes):
             raise SignatureError(f"`{path}` is a `{type.name}`, but was given {value!r}", "Pass a string")
         if isinstance(value, str | bytes) and element.size == 1:
-            data, view = _encoded(value), Inert(value)
-        elif (data := _numeric(type, value, path)) is None and type.shape and not _is_list(value):
+            data, view = conversions.encoded(value), Inert(value)
+        elif (data := conversions.numeric(type, value, path)) is None and type.shape and not conversions.is_list(value):
             raise SignatureError(f"`{path}` is a `{type.name}`, but was given {value!r}", "Pass an array or a list")
         row = dtype.shape if (dtype := dtype_of(element)) is not None and data is not None else ()
         axes = data.shape[: data.ndim - len(row)] if data is not None else (len(value),) if type.shape else ()
-        shape = _shape(type, axes, path)
+        shape = conversions.fitting_shape(type, axes, path)
 
         if type.storage is Storage.INLINE:
             self._describe(type, block, offset, Extent(0, shape, 0))
@@ -300,7 +298,7 @@ class Packing:
             rearranged = isinstance(value, np.ndarray) and (
                 (value.dtype == data.dtype and len(shape) > 1) or data.dtype.names
             )
-            reason = "" if in_place or rearranged else _reason(value, data.dtype)
+            reason = "" if in_place or rearranged else conversions.obstacle(value, data.dtype)
             held = self._array(area, data, not in_place, reason).block
         else:
             size = start + capacity * type.element.size + bool(type.short_text)
@@ -441,117 +439,4 @@ def is_self_contained(type: Record) -> bool:
         or _hides_pointers(part)
         or (isinstance(part, Container) and part.storage is Storage.BORROWED)
         for part in contents(type)
-    )
-
-
-def _encoded(text: str | bytes, end: bytes = b"") -> Array:
-    return np.frombuffer((text.encode(errors="surrogateescape") if isinstance(text, str) else text) + end, np.uint8)
-
-
-def _fits(value: Any, dtype: np.dtype[Any] | None) -> bool:
-    fits = isinstance(value, np.ndarray) and dtype is not None and value.dtype == dtype
-    return fits and value.flags.c_contiguous and value.flags.aligned and not np.ma.is_masked(value)
-
-
-def _reason(value: Any, dtype: np.dtype[Any]) -> str:
-    """Why a value had to be copied."""
-    if not isinstance(value, np.ndarray):
-        return f"is a {value.__class__.__name__}"
-    return "is not contiguous" if value.dtype == dtype else f"is an array of {value.dtype}"
-
-
-def _numeric(type: Container, value: Any, path: str) -> Array | None:
-    """The elements as one array in the order of memory, if they are only numbers and were not given one by one."""
-    if not type.shape or (dtype := dtype_of(type.element)) is None:
-        return None
-    if dtype.base.names and not (isinstance(value, np.ndarray) and value.dtype.names):
-        return None
-    array = np.asarray(value) if _fits(value, dtype.base) or _fits(getattr(value, "T", None), dtype.base) else None
-    array = _converted(value, dtype.base, path) if array is None else array
-    array = array.reshape(0, *dtype.shape) if dtype.shape and not array.size else array
-    axes = array.ndim - len(dtype.shape)
-    if axes < 1 or array.shape[axes:] != dtype.shape or (type.transposed and axes != 2):
-        raise SignatureError(f"`{path}` is a `{type.name}`, but was given an array of shape {array.shape}")
-    return np.ascontiguousarray(array.swapaxes(0, 1) if type.transposed else array)
-
-
-def _converted(value: Any, dtype: np.dtype[Any], path: str) -> Array:
-    if not dtype.names:
-        return as_array(value, dtype, f"`{path}`")
-    if set(value.dtype.names or ()) != set(dtype.names):
-        raise SignatureError(f"`{path}` must have exactly the fields {', '.join(dtype.names)}")
-    array = np.zeros(value.shape, dtype)
-    for name in dtype.names:
-        if (field := _converted(value[name], dtype[name].base, f"{path}.{name}")).shape != array[name].shape:
-            raise SignatureError(f"`{path}.{name}` has shape {field.shape}, where {array[name].shape} is needed")
-        array[name] = field
-    return array
-
-
-def _shape(type: Container, given: tuple[int, ...], path: str) -> tuple[int, ...]:
-    """A slice takes an array of any shape, as a pointer does. A vector takes a row or a column of a matrix."""
-    flat = len(type.shape) == 1 and (type.storage is Storage.BORROWED or prod(given) in given)
-    shape = (prod(given),) if flat else given
-    fits = len(shape) == len(type.shape) and all(isinstance(n, Count) or n == m for n, m in zip(type.shape, shape))
-    if not fits or (type.storage is Storage.INLINE and prod(shape) > type.room):
-        shown = given[::-1] if type.transposed else given
-        raise SignatureError(f"`{path}` is a `{type.name}`, but was given an array of shape {shown}")
-    return shape
-
-
-def _put_number(dtype: np.dtype[Any], value: Any, block: Block, offset: int) -> bool:
-    """The quick way to store one of Python's own numbers. What it cannot do is left to NumPy, which explains."""
-    if value.__class__ not in (int, float) or dtype.char in "g?FDG":
-        return False
-    try:
-        struct.pack_into(dtype.char, block.planes[PRIMAL], offset, value)
-    except (struct.error, OverflowError):
-        return False
-    return True
-
-
-def _is_list(value: Any) -> bool:
-    return (isinstance(value, list | tuple) and not hasattr(value, "_fields")) or (
-        isinstance(value, np.ndarray) and value.ndim > 0
-    )
-
-
-def _restack(like: Any) -> Callable[[list[Any]], Any]:
-    return lambda items: items if like.dtype.hasobject else np.array(items, None if items else like.dtype)
-
-
-def _field(given: np.dtype[Any], exact: np.dtype[Any] | None, value: Any) -> Any:
-    if given.hasobject:
-        return given
-    return (np.asarray(value).dtype, np.shape(value)) if exact is None else exact
-
-
-def _members(value: Any, type: Record, path: str) -> tuple[Mapping[str, Any], Callable[..., Any]]:
-    """A struct's members by name, and how to make another value of its kind."""
-    if isinstance(value, Mapping):
-        return value, dict
-    if (type.positional or not type.members) and (value is None or isinstance(value, tuple) or _is_list(value)):
-        return {str(index): item for index, item in enumerate(() if value is None else value)}, as_tuple
-    if dataclasses.is_dataclass(value) and not inspect.isclass(value):
-
-        def make(**members: Any) -> Any:  # a gradient need not pass the class's own checks
-            made = object.__new__(value.__class__)
-            for name, member in members.items():
-                object.__setattr__(made, name, member)
-            return made
-
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, make
-    if hasattr(value, "_asdict"):
-        return value._asdict(), value.__class__
-    if isinstance(value, np.void | np.ndarray) and (names := value.dtype.names) and not value.ndim:
-
-        def row(**members: Any) -> Any:  # the fields that were given may be too narrow for a gradient
-            exact = {name: dtype_of(inner) for name, _, inner in type.members}
-            fields = [(n, _field(value.dtype[n], exact[n], members[n])) for n in names]
-            return np.array(tuple(members[n] for n in names), fields)[()]
-
-        return {name: value[name] for name in names}, row
-    raise SignatureError(
-        f"`{path}` is a `{type.name}`, but was given {value!r}",
-        "Pass a tuple" if type.positional else "Pass a dict, dataclass, named tuple or structured array",
     )
