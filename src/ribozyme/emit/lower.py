@@ -58,6 +58,8 @@ class Lowering:
                 return [b.resize(nan, op.result.type)]
             case "digamma":
                 return [b.resize(b.call("rz.digamma", [b.resize(args[0], F64)], [F64])[0], op.result.type)]
+            case "hypot" if op.result.type.bits < F32.bits:  # the C library has none for halves
+                return [b.resize(b.op("hypot", *(b.resize(arg, F32) for arg in args)), op.result.type)]
             case opcode if f"rz.{opcode}" in SUPPORT:
                 return b.call(f"rz.{opcode}", args, [result.type for result in op.results])
             case _:
