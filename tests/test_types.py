@@ -138,3 +138,31 @@ def test_a_value_that_is_printed_and_read_back_is_refused(trip):
     with pytest.raises(rz.NotDifferentiable, match="reads back"):
         rz.grad(rz.compile(source.replace("TRIP", trip)).f)(3, 2)
     assert rz.grad(rz.compile(source.replace("TRIP", trip.replace("x * x", "k * 2.0"))).f)(3, 2) == 1
+
+
+ALIGNED = """#include <stdlib.h>
+#include <string.h>
+static double *get(long n) {
+  void *raw = malloc(8 * n + 64), **aligned = (void **)(((size_t)raw & -64) + 64);
+  aligned[-1] = raw;
+  return (double *)aligned;
+}
+double f(const double *x, long n) {
+  double *a = get(n), *b = get(n), sum = 0;
+  for (long i = 0; i < n; i++) a[i] = x[i] * x[i];
+  memcpy(b, a, 8 * n);
+  char *raw = ((char **)b)[-1];
+  for (long i = 0; i < n; i++) sum += READ * x[i];
+  free(((void **)a)[-1]), free(raw);
+  return sum;
+}
+"""
+
+
+@pytest.mark.parametrize("read", ["b[i]", "*(double *)(raw + 64 - (size_t)raw % 64 + 8 * i)"])
+def test_blocks_that_are_aligned_by_hand(read, tmp_path, capsys):
+    (path := tmp_path / "f.c").write_text(ALIGNED.replace("READ", read))
+    f, x = rz.load(path).f, np.arange(9.0)
+    np.testing.assert_allclose(rz.grad(f)(x, 9), 3 * x**2)
+    np.testing.assert_allclose(rz.jvp(f)(x, 9, tangent=x)[1], 3 * (x**3).sum())
+    assert read != "b[i]" or " tagged " not in types(capsys, path, "f")

@@ -65,6 +65,7 @@ class MemoryClass:
     disguised: set[Slot] = field(default_factory=set)  # those that were written as integers or bytes
     foreign: bool = False  # it includes memory from before the call, whose objects are not known
     shared: bool = False  # it includes a global variable, which earlier calls may have left anything in
+    padded: bool = False  # offsets in some of its objects are not measured from the very start
     stamp: int = 0  # when it last changed
     reshapings: int = 0
     merged_into: MemoryClass | None = None
@@ -107,7 +108,7 @@ def _bucket(slot: Slot) -> int | None:
     return None if slot.span.stride else slot.span.phase // _BUCKET
 
 
-def access(pointer: Pointer, size: float = inf, alignment: int = 1) -> Access:
-    """No access lies before the start of its object."""
-    inside = pointer.span.clip(0, inf) or pointer.span
+def access(pointer: Pointer, size: float = inf, alignment: int = 1, header: bool = True) -> Access:
+    """No access lies before the start of its object, unless it may be to the `header` of a padded one."""
+    inside = pointer.span.clip(-inf if header and pointer.memory.root.padded else 0, inf) or pointer.span
     return Access(pointer.memory.root, inside.aligned(alignment), pointer.origins, size)

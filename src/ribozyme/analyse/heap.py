@@ -72,6 +72,7 @@ class Heap:
             kept.origins += merged.origins
             kept.foreign |= merged.foreign
             kept.shared |= merged.shared
+            kept.padded |= merged.padded
             for slot, target in merged.slots.items():
                 self._write(kept, slot, target, slot in merged.disguised)
 

@@ -61,9 +61,11 @@ class Memory:
             return None
         if op.opcode in ("load", "store"):
             type = (op.result if op.opcode == "load" else op.args[1]).type
-            return access(pointer, type.size, op.attrs.get("align", type.align))
+            return access(pointer, type.size, op.attrs.get("align", type.align), not isinstance(type, Float))
         size = self.number(op.args[2])
-        return access(pointer, size.high if size.low >= 0 else inf, op.attrs.get("aligns", (1, 1))[argument])
+        return access(
+            pointer, size.high if size.low >= 0 else inf, op.attrs.get("aligns", (1, 1))[argument], header=False
+        )
 
     def writes(self, op: Op) -> list[Access]:
         """What an operation itself may change, not counting the functions that were read, nor what it frees."""

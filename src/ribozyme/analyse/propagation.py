@@ -9,18 +9,19 @@ from functools import cache
 from math import inf
 
 from ..graphs import reachable
-from ..ir import OPCODES, PTR, Const, Effect, Function, Int, Op, Ptr, Region, Symbol, Value, undef
+from ..ir import OPCODES, PTR, Const, Effect, Float, Function, Int, Op, Ptr, Region, Symbol, Value, undef
 from ..ir.nodes import symbol
 from ..read.calls import INDIRECT
 from ..structure import Program
 from . import externals, integers
 from .accesses import Accesses
+from .alignment import aligned_blocks
 from .boundary import Boundary
 from .carriers import moves_bytes
 from .classes import Access, Pointer, access
 from .facts import Facts
 from .memory import Memory, Node
-from .spans import ANY, ZERO
+from .spans import ANY, ZERO, exactly
 from .uses import Uses
 
 _SAME_ADDRESS = ("ptrtoint", "inttoptr", "bitcast", "addrspacecast", "detach")
@@ -30,11 +31,15 @@ _ACCESSES = ("load", "store", "copy", "fill")
 
 def analyse_memory(program: Program, boundary: Boundary) -> Memory:
     """Also takes out of the program what no pointer can call."""
-    return _Propagation(Memory(program, boundary)).run()
+    aligned = aligned_blocks((memory := Memory(program, boundary)).ops)
+    while misused := (propagation := _Propagation(memory, aligned)).run():
+        memory, aligned = Memory(program, boundary), {op: aligned[op] for op in aligned if op not in misused}
+    return propagation.finish()
 
 
 class _Propagation:
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: Memory, aligned: dict[Op, tuple[Op, int]]) -> None:
+        self.aligned, self.masks = aligned, {mask: (block, offset) for block, (mask, offset) in aligned.items()}
         self.memory, self.program, self.heap, self.facts = memory, memory.program, memory.heap, Facts(memory)
         self.accesses = Accesses(self.facts)
         self.visited: dict[Op, int] = {}
@@ -47,13 +52,32 @@ class _Propagation:
             lambda name: [n for n, e in self.program.module.reachable([name]).items() if e.mutable]
         )
 
-    def run(self) -> Memory:
+    def run(self) -> list[Op]:
+        """Returns the aligned blocks that turn out to be reached through their raw addresses, or before their data."""
         for self.facts.settled in (False, True):
             self.visited, known = {}, -1
             while known != (known := self.heap.clock):
                 self.live = {self.program.entry: None}
                 self.region(self.program.entry.body)
                 self.expose()
+        memory, reached, before = self.memory, 0, 0
+        for op in (op for op in memory.ops if self.aligned and op.opcode in (*_ACCESSES, "call", "verbatim")):
+            if not self.program.callee(op) and not externals.freed(op):
+                for pointer in filter(None, map(memory.pointer, op.args[: 1 if op.opcode == "store" else None])):
+                    reached |= pointer.origins
+                    is_data = op.opcode not in ("load", "store") or isinstance((op.results or op.args)[-1].type, Float)
+                    before |= pointer.origins if is_data and pointer.span.high < 0 else 0
+        origins = memory.origins
+        return [op for op, (mask, _) in self.aligned.items() if reached & origins(mask) or before & origins(op)]
+
+    def allocate(self, op: Op) -> None:
+        start = self.heap.object(op)
+        if op in self.aligned:
+            start = start._replace(origins=start.origins | self.memory.origins(self.aligned[op][0]))
+            start.memory.root.padded = True
+        self.facts.point(op.result, start)
+
+    def finish(self) -> Memory:
         memory = self.memory
         self.prune()
         memory.flows = [flow for op in memory.ops for flow in self.flows.get(op, ())]
@@ -127,7 +151,7 @@ class _Propagation:
         if op.opcode in _ACCESSES:
             self.access(op)
         elif op.opcode == "alloca":
-            self.facts.point(op.result, self.heap.object(op))
+            self.allocate(op)
         elif op.opcode in ("call", "verbatim"):
             self.call(op)
         elif OPCODES[op.opcode].effect is Effect.PURE:
@@ -168,7 +192,9 @@ class _Propagation:
             facts.touch(result)
         for move in memory.moves[op]:
             facts.flow(move.source, move.target)
-        if self.splits_addresses(op):
+        if op in self.masks:
+            facts.point(result, self.heap.object(self.masks[op][0])._replace(span=exactly(self.masks[op][1])))
+        elif self.splits_addresses(op):
             for pointer in filter(None, (first, second)):
                 facts.fragment(result, pointer)
         elif op.opcode == "ptradd" and first:
@@ -201,7 +227,7 @@ class _Propagation:
     def call(self, op: Op) -> None:
         memory, name = self.memory, externals.name(op)
         if externals.allocator(op):
-            return self.facts.point(op.result, self.heap.object(op))
+            return self.allocate(op)
         if externals.freed(op) or name == externals.STACK_SAVE or _is_counter(op):
             return None
         results = {value: self.heap.world for value in op.results if isinstance(value.type, Ptr)}
