@@ -7,6 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ribozyme as rz
+from ribozyme.frontend.clang import Clang
+
+needs_strings = pytest.mark.skipif(bool(Clang(None, []).headers("c++")), reason="needs libstdc++'s std::string")
 
 SOURCE = """
 #include <cmath>
@@ -112,6 +115,7 @@ def test_objects_are_constructed_and_destroyed(lib):
     assert lib.alive() == before
 
 
+@needs_strings
 def test_gradients_by_self(lib):
     m = lib.Model([1, 2], 4)
     gradient = plain(rz.grad(m.energy, wrt="self")(2.0))
@@ -126,6 +130,7 @@ def test_gradients_by_self(lib):
     assert rz.check(m.scaled)
 
 
+@needs_strings
 def test_members_are_read_and_set(lib):
     m = lib.Model(2)
     m.rate, m.name = 3, "a name that is too long to be kept inside"
@@ -141,6 +146,7 @@ def test_members_are_read_and_set(lib):
     assert outer.f() == lib.Pair(5, b=3).product() == 15
 
 
+@needs_strings
 def test_a_method_that_changes_its_object(lib):
     m = lib.Model(1)
     assert rz.check(m.step, 2, wrt=("self", "x"))
@@ -159,6 +165,7 @@ def test_a_pullback_outlives_changes_to_its_object(lib):
     assert pullback(1).tolist() == [16, 32]
 
 
+@needs_strings
 def test_objects_as_arguments_and_results(lib):
     a, b = lib.Model([5], 2), lib.Model([3], 1)
     da, db = rz.grad(lib.distance, ("a", "b"))(a, b)
@@ -196,6 +203,7 @@ def test_members_of_unknown_extent(lib):
         rz.grad(buffer.f, "self.data")(2)
 
 
+@needs_strings
 def test_strings(lib):
     assert rz.grad(lib.greeting)("x" * 40, "", 1) == 40
     assert [lib.label(n) for n in (0, 3, 30)] == ["", "xxx", "x" * 30]

@@ -30,7 +30,7 @@ _NOT_IN_NUMPY = ("__bf16", "__float128", "f128")
 _STANDARD = ("std", "__gnu_cxx", "core", "alloc", "hashbrown")
 _SMART = re.compile(r"std::(shared_ptr<|unique_ptr<.*, std::default_delete<)")
 _DEFAULT_ARGUMENTS = re.compile(
-    r", alloc::alloc::Global|alloc::(?:vec|boxed|string)::|core::(?:option|result)::|(?<=>) (?=>)"
+    r"(?<=std::)__1::|, alloc::alloc::Global|alloc::(?:vec|boxed|string)::|core::(?:option|result)::|(?<=>) (?=>)"
 )
 
 
