@@ -39,6 +39,8 @@ STEPS = {
         s += sin(real(bits(x[i]) & m | bits(x[0] * x[1]) & ~m));""",
     "byte order and back": """static volatile uint64_t wire[2]; wire[i % 2] = __builtin_bswap64(bits(x[i] * x[0]));
         s += sin(real(__builtin_bswap64(wire[i % 2])));""",
+    "byte order of an argument": """static volatile uint64_t wire; uint64_t u; memcpy(&u, x + i, 8);
+        wire = __builtin_bswap64(u), s += sin(real(__builtin_bswap64(wire)));""",
     "halves apart": """static volatile uint32_t low, high; uint64_t u = bits(x[i] * x[0]); low = u, high = u >> 32;
         s += sin(real((uint64_t)high << 32 | low));""",
     "unaligned": """char *wire = malloc(99); memcpy(wire + i, x + i - 1, 16); memmove(wire + 1, wire + i, i + 15);

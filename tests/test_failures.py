@@ -83,7 +83,7 @@ RUST_FAILURES = [
     (4, 8, "on a `None` value"),
     (5, 9, "abort"),
     (6, 10, r"exit\(3\)"),
-    (7, 11, "memory allocation failed"),
+    (7, 11, "8 bytes cannot be allocated"),
     (8, 12, "capacity overflow"),
     (9, 13, "not a string"),
     (10, 14, "chunk size must be non-zero"),

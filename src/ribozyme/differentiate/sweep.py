@@ -80,17 +80,17 @@ class Sweep:
         with self.b.inside(region):
             if is_entry:
                 self.initialise_statics()
-            self.open_tags(region.params)
+            self.define_tags(region.params)
             for op in ops:
                 self.b.location = op.location
                 self.visit(op)
                 self.b.location = op.location
-                self.open_tags(op.results)
+                self.define_tags(op.results)
             region.yields += [self.get(companion, region.yields[index]) for index, companion in results]
 
-    def open_tags(self, values: list[Value]) -> None:
-        for value in filter(self.activity.tagged.__contains__, values):
-            self.tags.open(value)
+    def define_tags(self, values: list[Value]) -> None:
+        for value in values:
+            self.tags.define(value)
 
     def initialise_statics(self) -> None:
         b, shadows = self.b, self.shadows

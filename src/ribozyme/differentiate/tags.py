@@ -30,14 +30,29 @@ class Tags:
     def __init__(self, shadows: Shadows, b: Builder, tangents: dict[Part, Value] | None) -> None:
         self.shadows, self.activity, self.b, self.tangents = shadows, shadows.activity, b, tangents
         self.held: dict[Value, Value] = {}
+        # The pieces of one float must name one cell, so a value that is taken apart gets it where it is made.
+        tagged = self.activity.tagged
+        movers = (op for op in shadows.memory.ops if moves_bytes(op) and op.result in tagged)
+        self.taken_apart = {arg for op in movers for arg in op.args if arg not in tagged and self._carries(arg)}
         self.sealed: dict[Op, Part] = {}  # each operation that makes a cell
         self.opened: dict[Op, Opened] = {}  # each that looks one up
 
+    def _carries(self, value: Value) -> bool:
+        return not isinstance(value.type, Float) and bool(self.activity.parts(value))
+
     def of(self, value: Value) -> Value:
         """A value's tag. One that is not tagged gets new cells."""
+        return self.held[value] if value in self.activity.tagged or value in self.taken_apart else self._new(value)
+
+    def define(self, value: Value) -> None:
+        """Call this just after each value is made."""
+        if value in self.taken_apart:
+            self.held[value] = self._new(value)
+        elif value in self.activity.tagged:
+            self._open(value)
+
+    def _new(self, value: Value) -> Value:
         b, type = self.b, Int(value.type.bits)
-        if value in self.activity.tagged:
-            return self.held[value]
         if self.activity.has_shadow(value):
             return b.as_integer(self.shadows.pointer(b, value))
         tag: Value = const(type, 0)
@@ -54,7 +69,7 @@ class Tags:
         b.store(cell, (self.tangents or {}).get(part) or const(part.type, 0), **_CELL)
         return b.op("cell.tag", cell, type=I32)
 
-    def open(self, value: Value) -> None:
+    def _open(self, value: Value) -> None:
         """Gives a tagged value the shadow address and the derivatives of each thing that it may be."""
         b, tag = self.b, self.held[value]
         if self.activity.has_shadow(value) and value.type.bits == PTR.bits:
