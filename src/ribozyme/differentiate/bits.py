@@ -41,14 +41,14 @@ def slope(b: Builder, op: Op, move: Move) -> Value:
     source, type = move.source, move.target.type
     assert isinstance(source.type, Float) and isinstance(type, Float) and move.weight is not None
     if move.rounded:
-        unit = b.sub(_exponent(b, move.target), (1 << _exponent_bits(type) - 1) - 1 + type.fraction)
+        unit = b.sub(_exponent(b, move.target), (1 << type.exponent_bits - 1) - 1 + type.fraction)
         return b.op("ldexp", b.select(_is_negative(b, move.target), const(type, -move.weight), move.weight), unit)
     integral = looks_whole(b, bits_of(b, source))
     no_rule = b.select(integral, 0, b.op("no_rule", type=type, **NO_RULE))
     if isnan(move.weight):
         return no_rule
     if op.opcode in ("sitofp", "uitofp"):
-        unit = b.sub((1 << _exponent_bits(source.type) - 1) - 1 + source.type.fraction, _exponent(b, source))
+        unit = b.sub((1 << source.type.exponent_bits - 1) - 1 + source.type.fraction, _exponent(b, source))
         signed = b.select(_is_negative(b, source), const(type, -move.weight), move.weight)
         return b.select(integral, 0, b.op("ldexp", signed, unit))
     found = bits_slope(b, source, move.target, move.weight)
@@ -68,13 +68,9 @@ def bits_slope(b: Builder, source: Part, target: Part, weight: float) -> Value:
     return b.select(b.compare("eq", steps, 0), signed, b.select(looks_whole(b, bits_of(b, source)), 0, scaled))
 
 
-def _exponent_bits(type: Float) -> int:
-    return min(type.bits - 1 - type.fraction, 15)
-
-
 def _exponent(b: Builder, part: Part) -> Value:
     assert isinstance(part.type, Float)
-    width = _exponent_bits(part.type)
+    width = part.type.exponent_bits
     return b.op("and", b.resize(b.op("lshr", bits_of(b, part), part.type.bits - 1 - width), I32), (1 << width) - 1)
 
 

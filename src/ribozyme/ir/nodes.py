@@ -49,7 +49,7 @@ class Const(Value):
     def real(self) -> float:
         """The nearest Python float."""
         assert isinstance(self.type, Float)
-        bits, fraction, exponent_bits = self.bits or 0, self.type.fraction, _exponent_bits(self.type)
+        bits, fraction, exponent_bits = self.bits or 0, self.type.fraction, self.type.exponent_bits
         exponent = bits >> (self.type.bits - 1 - exponent_bits) & ((1 << exponent_bits) - 1)
         mantissa, bias = bits & ((1 << fraction) - 1), (1 << (exponent_bits - 1)) - 1
         if exponent == 2 * bias + 1 or exponent - bias > 1023:
@@ -102,14 +102,10 @@ def integer(value: Value) -> int | None:
     return value.signed if isinstance(value, Const) and value.bits is not None else None
 
 
-def _exponent_bits(type: Float) -> int:
-    return min(type.bits - 1 - type.fraction, 15)  # x87 spends one bit on the leading 1
-
-
 def _encode(type: Float, number: float) -> int:
     if type in (F32, F64):
         return int.from_bytes(struct.pack("<f" if type == F32 else "<d", number), "little")
-    exponent_bits, one = _exponent_bits(type), 1 << type.fraction
+    exponent_bits, one = type.exponent_bits, 1 << type.fraction
     bias, below = (1 << exponent_bits - 1) - 1, type.bits - 1 - exponent_bits
     infinity = (2 * bias + 1) * one
     if math.isfinite(number):  # the count of floats below it, so that rounding up carries into the exponent

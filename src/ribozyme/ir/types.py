@@ -61,6 +61,10 @@ class Float(_Sized):
     bits: int
     fraction: int  # the bits below the binary point
 
+    @property
+    def exponent_bits(self) -> int:
+        return min(self.bits - 1 - self.fraction, 15)  # x87 spends one bit on the leading 1
+
     def __str__(self) -> str:
         return self.name
 
