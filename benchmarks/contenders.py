@@ -42,7 +42,7 @@ def plain_function(problem: Problem, folder: Path) -> Callable[..., float]:
     """The kernel by a compiler that neither contender had a hand in."""
     library = folder / "plain.so"
     flags = ["-O3", "-march=native", "-fno-math-errno", "-fPIC", "-fno-semantic-interposition", "-shared"]
-    subprocess.run([os.environ.get("CC", "cc"), *flags, problem.source, "-o", library, "-lm"], check=True)
+    subprocess.run([os.environ.get("CC", "cc"), *flags, problem.source, "-o", library, "-lm", "-lstdc++"], check=True)
     return bind(library, problem.name, list(c_types(problem).values()), ctypes.c_double)
 
 

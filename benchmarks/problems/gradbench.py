@@ -1,36 +1,9 @@
-"""Seeded inputs for the kernels, which follow GradBench's problems."""
-
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+"""GradBench's problems."""
 
 import numpy as np
 from numpy.random import Generator
 
-SIZES = ("small", "large")
-
-# By parameter name, in the order of the C signature.
-Arguments = dict[str, int | float | np.ndarray]
-
-
-@dataclass(frozen=True)
-class Problem:
-    """The function `name` of kernels/`name`.c, to be differentiated by the arrays `wrt`."""
-
-    name: str
-    wrt: tuple[str, ...]
-    generate: Callable[..., Arguments]
-    small: dict[str, int]
-    large: dict[str, int]
-    integer: str = "int"  # the C type of the integers that it takes by value
-
-    @property
-    def source(self) -> Path:
-        return Path(__file__).resolve().parent / "kernels" / f"{self.name}.c"
-
-    def arguments(self, size: str) -> Arguments:
-        """The same values on every call, so that each process can make its own."""
-        return self.generate(np.random.default_rng(0), **getattr(self, size))
+from .problem import Arguments, Problem
 
 
 def gmm(rng: Generator, d: int, k: int, n: int) -> Arguments:
@@ -96,28 +69,25 @@ def det(rng: Generator, n: int) -> Arguments:
     return {"n": n, "a": rng.uniform(-1, 1, size=n * n)}
 
 
-PROBLEMS = {
-    problem.name: problem
-    for problem in (
-        Problem("gmm", ("alpha", "mu", "icf"), gmm, {"d": 10, "k": 5, "n": 200}, {"d": 20, "k": 25, "n": 2000}),
-        Problem(
-            "ba",
-            ("cameras", "points", "weights"),
-            ba,
-            {"cameras": 20, "points": 1000, "n": 5000},
-            {"cameras": 300, "points": 60_000, "n": 300_000},
-        ),
-        Problem(
-            "lstm",
-            ("params", "outer"),
-            lstm,
-            {"layers": 2, "length": 128, "width": 14},
-            {"layers": 4, "length": 4096, "width": 14},
-        ),
-        Problem("kmeans", ("centroids",), kmeans, {"n": 3000, "k": 10, "d": 16}, {"n": 20_000, "k": 100, "d": 32}),
-        Problem("ode", ("x",), ode, {"n": 500, "steps": 50}, {"n": 10_000, "steps": 200}),
-        Problem("llsq", ("x",), llsq, {"n": 10_000, "m": 32}, {"n": 400_000, "m": 32}, integer="long"),
-        Problem("lse", ("x",), lse, {"n": 100_000}, {"n": 5_000_000}, integer="long"),
-        Problem("det", ("a",), det, {"n": 7}, {"n": 9}),
-    )
-}
+PROBLEMS = (
+    Problem("gmm", ("alpha", "mu", "icf"), gmm, {"d": 10, "k": 5, "n": 200}, {"d": 20, "k": 25, "n": 2000}),
+    Problem(
+        "ba",
+        ("cameras", "points", "weights"),
+        ba,
+        {"cameras": 20, "points": 1000, "n": 5000},
+        {"cameras": 300, "points": 60_000, "n": 300_000},
+    ),
+    Problem(
+        "lstm",
+        ("params", "outer"),
+        lstm,
+        {"layers": 2, "length": 128, "width": 14},
+        {"layers": 4, "length": 4096, "width": 14},
+    ),
+    Problem("kmeans", ("centroids",), kmeans, {"n": 3000, "k": 10, "d": 16}, {"n": 20_000, "k": 100, "d": 32}),
+    Problem("ode", ("x",), ode, {"n": 500, "steps": 50}, {"n": 10_000, "steps": 200}),
+    Problem("llsq", ("x",), llsq, {"n": 10_000, "m": 32}, {"n": 400_000, "m": 32}, integer="long"),
+    Problem("lse", ("x",), lse, {"n": 100_000}, {"n": 5_000_000}, integer="long"),
+    Problem("det", ("a",), det, {"n": 7}, {"n": 9}),
+)
