@@ -1,8 +1,8 @@
 """The kernels and their seeded inputs, in groups that each have a mean of their own.
 
 To add a kernel, put its source in kernels/ and its `Problem` in a group's module; a new module goes in `GROUPS`. The
-function takes numbers and flat arrays, leaves them unchanged and returns a double. In C++ it is `extern "C"`. In Rust it
-takes slices and has a twin in C. If it has a natural array form, add a function of the same name to array_forms.py.
+function takes numbers and flat arrays, leaves them unchanged and returns a double. In C++ it is `extern "C"`. In Rust
+it takes slices and has a twin in C. If it has a natural array form, add a function of the same name to array_forms.py.
 """
 
 from . import gradbench, tuned
