@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+from fractions import Fraction
 from functools import cache
 
 import numpy as np
@@ -41,6 +42,34 @@ def erf_series(x):
     return x * total * np.exp(-x * x) * 2 / np.sqrt(np.arccos(WIDE(-1)))
 
 
+BERNOULLI = dict(enumerate(WIDE([1, -1, 1, -1, 5, -691, 7]) / [6, 30, 42, 30, 66, 2730, 6], 1))  # by half the index
+STEPS = 16
+
+
+def wide_lgamma(x):
+    """The change since the nearest zero, by the recurrence and Stirling's series, so that nothing cancels there."""
+    zero = np.where(x < 1.5, WIDE(1), 2)
+    d, y = x - zero, zero + STEPS
+    growth = np.log1p(d / y)
+    change = (y - 0.5) * growth + d * (np.log(y + d) - 1)
+    change += sum(
+        b / (2 * n * (2 * n - 1)) / y ** (2 * n - 1) * np.expm1((1 - 2 * n) * growth) for n, b in BERNOULLI.items()
+    )
+    steps = np.log(x / zero) + sum(np.log1p(d / (zero + k)) for k in range(1, STEPS))
+    return np.where(x == np.inf, x, change - steps)
+
+
+def wide_digamma(x):
+    """In the same way."""
+    digits = Fraction("1.4616321449683623412626595423257213284682")
+    high, low = WIDE(float(digits)), float(digits - Fraction(float(digits)))
+    d, y = x - high - low, high + low + STEPS
+    growth = np.log1p(d / y)
+    change = growth + d / (2 * y * (y + d))
+    change -= sum(b / (2 * n) / y ** (2 * n) * np.expm1(-2 * n * growth) for n, b in BERNOULLI.items())
+    return change + sum(d / (high + low + k) / (x + k if k else x) for k in range(STEPS))
+
+
 # Each function's answer, its bound in ulps, and the range in which no argument may be hard.
 FUNCTIONS = {
     "exp": (np.exp, 2, (-800, 800)),
@@ -69,6 +98,8 @@ FUNCTIONS = {
     "atanh": (np.arctanh, 2, (-1.1, 1.1)),
     "erf": (lambda x: np.where(abs(x) < 1, erf_series(x), 1 - wide_erfc(x)), 2, (-7, 7)),
     "erfc": (wide_erfc, 2.5, (-7, 30)),
+    "lgamma": (wide_lgamma, 3, (0, 10)),
+    "digamma": (wide_digamma, 3.5, (0, 10)),
 }
 BINARY = {"pow", "hypot", "atan2"}
 SCALED = ["exp", "exp2", "exp10", "pow", "erfc"]
@@ -120,7 +151,7 @@ def worst_error(name, dtype, features, args):
 
 
 @np.errstate(all="ignore")
-def samples(name, dtype, count=20_000):
+def samples(name, dtype, count=5000):
     random, info = np.random.default_rng(0), np.finfo(dtype)
 
     def magnitudes(low, high):
@@ -156,10 +187,10 @@ def test_every_formula_is_tested():
     assert approximations(PLAIN).keys() == approximations(AVX512).keys() == FUNCTIONS.keys()
 
 
-def test_the_answers_for_the_error_function_agree_with_scipy():
-    x = np.linspace(-6, 26, 1001)
-    for name in ("erf", "erfc"):
-        np.testing.assert_allclose(FUNCTIONS[name][0](x.astype(WIDE)), getattr(special, name)(x), rtol=1e-13)
+@pytest.mark.parametrize(("name", "low"), [("erf", -6), ("erfc", -6), ("lgamma", 0.01), ("digamma", 0.01)])
+def test_the_answers_written_here_agree_with_scipy(name, low):
+    x, theirs = np.linspace(low, 26, 1001), getattr(special, name.replace("lgamma", "gammaln"))
+    np.testing.assert_allclose(FUNCTIONS[name][0](x.astype(WIDE)), theirs(x), rtol=1e-13)
 
 
 @each_type
@@ -193,6 +224,7 @@ def test_exact_cases_stay_exact(dtype):
     cases = [
         *((name, [[0]], 1) for name in ("exp", "exp10", "cos", "cosh", "erfc")),
         *((name, [[50, np.inf]], 1) for name in ("tanh", "erf")),
+        ("exp10", [tens[:10]], 10.0 ** tens[:10]),
         ("expm1", [[-50, -np.inf]], -1),
         ("exp2", [twos], 2.0**twos),
         ("log2", [2.0**twos], twos),

@@ -16,6 +16,7 @@ TABLE = Path(__file__).parents[1] / "src/ribozyme/maths/coefficients.py"
 PRECISIONS = {"F32": 24, "F64": 53}
 POINTS = 400
 ROOT2, LN2 = mp.sqrt(2), mp.log(2)
+DIGAMMA_ROOT = mp.findroot(mp.digamma, 1.5)
 
 
 class Fit(NamedTuple):
@@ -59,6 +60,36 @@ def erfc(precision):
     return Fit(lambda t: (scaled(t) - 1) / (0.5 + t), lambda t: (0.5 + t) / scaled(t), -0.5, reach / (reach + 3) - 0.5)
 
 
+def lgamma():
+    """lgamma(x) = (x - 1) (x - 2) P(u), where u = (x - 3/2) / (x + 3/2)"""
+
+    def quotient(u):
+        x = 1.5 * (1 + u) / (1 - u)
+        return mp.loggamma(x) / ((x - 1) * (x - 2))
+
+    return Fit(quotient, lambda u: 1 / quotient(u), -0.5, mpf(5) / 11)
+
+
+def stirling():
+    """lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + P(z) / x, where z = 1 / x^2"""
+
+    def series(z):
+        x = z**-0.5
+        return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
+
+    return Fit(series, lambda z: z**0.5 / mp.loggamma(z**-0.5), 0, mpf(1) / 16)
+
+
+def digamma():
+    """digamma(x) = log(1 + d/4) + P(x / (x + 3) - 1/2) d / x, where d is x less the root"""
+
+    def factor(t):
+        x = 3 * (0.5 + t) / (0.5 - t)
+        return (mp.digamma(x) - mp.log1p((x - DIGAMMA_ROOT) / 4)) * x / (x - DIGAMMA_ROOT)
+
+    return Fit(factor, lambda t: 1 / factor(t), -0.5, mpf(0.5))
+
+
 def fits(precision):
     s, quarter, half = 3 - 2 * ROOT2, 1.01 * mp.pi / 4, 1.001 * LN2 / 2
     widest = 104 if precision == 24 else 745  # pow multiplies the error of its logarithm by as much
@@ -87,6 +118,9 @@ def fits(precision):
         ),
         "erf": erf(precision),
         "erfc": erfc(precision),
+        "lgamma": lgamma(),
+        "stirling": stirling(),
+        "digamma": digamma(),
     }
 
 
@@ -98,6 +132,7 @@ def constants():
         "log2(e)": 1 / LN2,
         "log10(e)": mp.log10(mp.e),
         "pi/2": mp.pi / 2,
+        "digamma's root": DIGAMMA_ROOT,
     }
 
 

@@ -2,8 +2,8 @@
 
 `approximations(features)` gives the formulas for a processor, by opcode. Each takes its arguments as terms of one type
 and returns the result and `hard`: None, or a condition that holds for the rare arguments whose result is not to be
-trusted, which the C library must compute. Zero is never hard. For all other arguments NaN, infinities, signed zeros
-and subnormals mean what they do in C.
+trusted, which the scalar function must compute. Zero is never hard. For all other arguments NaN, infinities, signed
+zeros and subnormals mean what they do in C.
 
 The formulas need a fused multiply-add, and must not be given fast-math flags. With AVX-512 some use `ldexp`, whose
 second argument is an i32.
@@ -12,7 +12,7 @@ second argument is an i32.
 from collections.abc import Callable
 from functools import partial
 
-from . import circular, error_function, exponential, hyperbolic, logarithm, powers
+from . import circular, error_function, exponential, gamma, hyperbolic, logarithm, powers
 from .floats import Approximation
 
 
@@ -46,4 +46,6 @@ def approximations(features: frozenset[str]) -> dict[str, Callable[..., Approxim
         "atanh": hyperbolic.atanh,
         "erf": error_function.erf,
         "erfc": partial(error_function.erfc, scale),
+        "lgamma": gamma.lgamma,
+        "digamma": gamma.digamma,
     }

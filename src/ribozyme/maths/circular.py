@@ -91,7 +91,9 @@ def _arcsine(x: Term) -> tuple[Term, Term, Term]:
 
 def asin(x: Term) -> Approximation:
     outer, r, excess = _arcsine(x)
-    return _angle(outer.pick(1, x.like(0)), outer.pick(-r, r), excess)("copysign", x), None
+    turns = outer.pick(0.5, x.like(0))  # added twice, since pi/4 - r is exact more often than pi/2 - r
+    partway = _angle(turns, outer.pick(-r, r), excess)
+    return fma(turns, pieces(x, "pi/2")[0], partway)("copysign", x), None
 
 
 def acos(x: Term) -> Approximation:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 
-from ..ir import I32
 from ..ir.terms import Term
 from .floats import (
     Approximation,
@@ -25,11 +24,7 @@ Scale = Callable[[Term, Whole], Term]  # x * 2^k, which may overflow, or round t
 
 def scale_at_once(x: Term, k: Whole) -> Term:
     """For processors on which `ldexp` is an instruction."""
-    exponent = k.low_bits.resized(I32)
-    return x("ldexp", exponent - _FLOAT_SHIFT_BITS if k.low_bits.value.type == I32 else exponent)
-
-
-_FLOAT_SHIFT_BITS = 0x4B400000  # what `nearest` leaves above a float's low bits
+    return x("ldexp", k.as_i32())
 
 
 def scale_in_halves(x: Term, k: Whole) -> Term:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..ir import F32, Float, Int
+from ..ir import F32, I32, Float, Int
 from ..ir.terms import Term
 from .coefficients import CONSTANTS, POLYNOMIALS
 
@@ -61,6 +61,9 @@ class Whole(NamedTuple):
     real: Term
     low_bits: Term
 
+    def as_i32(self) -> Term:
+        return self.low_bits.resized(I32) - bits(self.real.like(_shift(self.real))).resized(I32)
+
     def power_of_two(self, offset: int = 0) -> Term:
         """2 ^ (this + offset), which must be a normal number."""
         return with_exponent(self.low_bits + (bias(self.real) + offset), self.real)
@@ -70,11 +73,15 @@ def with_exponent(biased: Term, like: Term) -> Term:
     return from_bits(biased("shl", format_of(like).fraction), like)
 
 
+def _shift(x: Term) -> float:
+    """So large that its last bit counts ones, whether a small number is added or taken off."""
+    return 1.5 * 2.0 ** format_of(x).fraction
+
+
 def nearest(x: Term, factor: float) -> Whole:
-    """Rounds a product, by adding a number so large that its last bit counts ones."""
-    shift = 1.5 * 2 ** format_of(x).fraction
-    shifted = fma(x, factor, shift)
-    return Whole(shifted - shift, bits(shifted))
+    """The whole number nearest to a product."""
+    shifted = fma(x, factor, _shift(x))
+    return Whole(shifted - _shift(x), bits(shifted))
 
 
 def less_multiple(x: Term, k: Term, step: Sequence[float]) -> Term:

@@ -12,13 +12,13 @@ def _sinh_and_cosh(x: Term) -> tuple[Term, Term, Term]:
     """Both, and whether x is so large that they overflow, or nearly."""
     k, r = reduce(x, pieces(x, "ln(2)"))
     up = k.power_of_two(-1)
-    down = from_bits(bits(x.like(0.5)) + bits(x.like(0.5)) - bits(up), x)
+    down = from_bits(bits(x.like(0.5)) + bits(x.like(0.5)) - bits(up), x)  # 1 / (4 up)
     square, series = r * r, coefficients(x, "expm1")
-    even, odd = polynomial(square, series[::2]), r * polynomial(square, series[1::2])
+    evens, odds = polynomial(square, series[::2]), r * polynomial(square, series[1::2])
 
     def shifted(value: Term, slope: Term) -> Term:
         """value cosh(r) + slope sinh(r)"""
-        return fma(square, fma(value, even, slope * odd), fma(slope, r, value))
+        return fma(square, fma(value, evens, slope * odds), fma(slope, r, value))
 
     return shifted(up - down, up + down), shifted(up + down, up - down), abs(x) > (bias(x) - 1) * math.log(2)
 

@@ -31,9 +31,12 @@ def _series(f: Term) -> tuple[Term, Term]:
 
 
 def _in_domain(x: Term, result: Term) -> Term:
-    """The result, unless x is one of the logarithm's special arguments."""
-    special = (x < 0).pick(math.nan, x.test("oeq", 0).pick(-math.inf, x))
-    return ((x > 0) & (x < math.inf)).pick(result, special)
+    """The result, unless x is one of the logarithm's special arguments.
+
+    The tests are nested, since LLVM would turn their conjunction into a test of class, which takes eight instructions.
+    """
+    outside = x.test("oeq", 0).pick(-math.inf, x.like(math.nan))
+    return (x > 0).pick((x < math.inf).pick(result, x), outside)
 
 
 def log(x: Term) -> Approximation:

@@ -38,7 +38,7 @@ def cbrt(x: Term) -> Approximation:
     w, inverse = fma(f, power(2), power(2)), polynomial(f, "cbrt", 0) * power(2 ** (-1 / 3))
     guess = w * (inverse * inverse)
     root = fma(fma(guess * guess, -guess, w), inverse * inverse * (1 / 3), guess)
-    return ((size > 0) & (size < math.inf)).pick((root * k.power_of_two())("copysign", x), x), None
+    return (size < math.inf).pick((size > 0).pick(root * k.power_of_two(), 0), size)("copysign", x), None
 
 
 def hypot(x: Term, y: Term) -> Approximation:
