@@ -11,22 +11,19 @@ static double soft_minimum(double a, double b, double c, double gamma) {
 }
 
 double dtw(int n, int m, const double *x, const double *y, double gamma) {
-    double *previous = malloc((m + 1) * sizeof(double));
-    double *current = malloc((m + 1) * sizeof(double));
-    for (int j = 0; j <= m; j++) previous[j] = current[j] = UNREACHABLE;
-    previous[0] = 0;
+    /* The two rows alternate by parity: if their pointers are swapped, Enzyme's gradient is wrong. */
+    double *rows = malloc(2 * (m + 1) * sizeof(double));
+    for (int j = 0; j < 2 * (m + 1); j++) rows[j] = UNREACHABLE;
+    rows[0] = 0;
     for (int i = 0; i < n; i++) {
+        double *previous = rows + i % 2 * (m + 1), *current = rows + (i + 1) % 2 * (m + 1);
         current[0] = UNREACHABLE;
         for (int j = 0; j < m; j++) {
             double difference = x[i] - y[j];
             current[j + 1] = difference * difference + soft_minimum(previous[j], previous[j + 1], current[j], gamma);
         }
-        double *old = previous;
-        previous = current;
-        current = old;
     }
-    double cost = previous[m];
-    free(previous);
-    free(current);
+    double cost = rows[n % 2 * (m + 1) + m];
+    free(rows);
     return cost;
 }

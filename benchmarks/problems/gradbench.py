@@ -89,5 +89,5 @@ PROBLEMS = (
     Problem("ode", ("x",), ode, {"n": 500, "steps": 50}, {"n": 10_000, "steps": 200}),
     Problem("llsq", ("x",), llsq, {"n": 10_000, "m": 32}, {"n": 400_000, "m": 32}, integer="long"),
     Problem("lse", ("x",), lse, {"n": 100_000}, {"n": 5_000_000}, integer="long"),
-    Problem("det", ("a",), det, {"n": 7}, {"n": 9}),
+    Problem("det", ("a",), det, {"n": 7}, {"n": 9}, array_form=False),
 )

@@ -163,6 +163,7 @@ PROBLEMS = (
         {"planets": 5, "n": 12_000},
         suffix="rs",
         lengths=("planets", "n"),
+        array_form=False,
     ),
     Problem(
         "mlp",
@@ -174,8 +175,17 @@ PROBLEMS = (
     ),
     Problem("heat", ("initial", "source"), heat, {"n": 64, "steps": 80}, {"n": 256, "steps": 200}),
     Problem("cholesky", ("covariance", "y"), cholesky, {"n": 130}, {"n": 450}),
-    Problem("dtw", ("x", "y"), dtw, {"n": 90, "m": 80}, {"n": 550, "m": 500}, suffix="rs", lengths=("n", "m")),
-    Problem("garch", ("mean", "volatility"), garch, {"n": 30_000}, {"n": 2_000_000}),
+    Problem(
+        "dtw",
+        ("x", "y"),
+        dtw,
+        {"n": 90, "m": 80},
+        {"n": 550, "m": 500},
+        suffix="rs",
+        lengths=("n", "m"),
+        array_form=False,
+    ),
+    Problem("garch", ("mean", "volatility"), garch, {"n": 30_000}, {"n": 2_000_000}, array_form=False),
     Problem("assimilate", ("state",), assimilate, {"n": 200_000}, {"n": 3_000_000}, integer="long"),
     Problem(
         "nbody",

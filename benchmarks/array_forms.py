@@ -1,0 +1,176 @@
+"""The kernels that have a natural array form, in JAX. Each takes the arguments of its namesake in C or C++."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.scipy.linalg import solve_triangular
+from jax.scipy.special import logsumexp, multigammaln, ndtr
+
+
+def repeat(step, state, times):
+    return lax.scan(lambda state, _: (step(state), None), state, length=times)[0]
+
+
+def gmm(d, k, n, alpha, mu, icf, x, gamma, m):
+    icf = icf.reshape(k, -1)
+    log_det = icf[:, :d].sum(axis=1)
+    q = jnp.zeros((k, d, d)).at[:, *np.tril_indices(d, -1)].set(icf[:, d:]) + jnp.exp(icf[:, :d, None]) * jnp.eye(d)
+    # Q (x - mu) as Q x - Q mu, so that all the work is in one large matrix product.
+    whitened = (x.reshape(n, d) @ q.reshape(k * d, d).T).reshape(n, k, d) - (q * mu.reshape(k, 1, d)).sum(axis=2)
+    terms = alpha + log_det - 0.5 * (whitened**2).sum(axis=2)
+    likelihood = logsumexp(terms, axis=1).sum() - n * logsumexp(alpha) - 0.5 * n * d * np.log(2 * np.pi)
+    freedom = d + m + 1
+    constant = k * (freedom * d * jnp.log(gamma / np.sqrt(2)) - multigammaln(freedom / 2, d))
+    return likelihood + constant + m * log_det.sum() - 0.5 * gamma**2 * (q**2).sum()
+
+
+def ba(n, cameras, points, weights, camera_of, point_of, features):
+    rotation, position, focal, principal, k1, k2 = jnp.split(cameras.reshape(-1, 11)[camera_of], [3, 6, 7, 9, 10], 1)
+    v = points.reshape(-1, 3)[point_of] - position
+    angle_squared = (rotation**2).sum(axis=1, keepdims=True)
+    angle = jnp.sqrt(jnp.where(angle_squared == 0, 1, angle_squared))
+    axis, c, s = rotation / angle, jnp.cos(angle), jnp.sin(angle)
+    turned = v * c + jnp.cross(axis, v) * s + axis * (axis * v).sum(axis=1, keepdims=True) * (1 - c)
+    seen = jnp.where(angle_squared == 0, v + jnp.cross(rotation, v), turned)
+    uv = seen[:, :2] / seen[:, 2:]
+    r2 = (uv**2).sum(axis=1, keepdims=True)
+    errors = uv * focal * (1 + k1 * r2 + k2 * r2**2) + principal - features.reshape(n, 2)
+    return ((weights[:, None] * errors) ** 2).sum() + ((1 - weights**2) ** 2).sum()
+
+
+def lstm(layers, length, width, params, outer, initial, sequence):
+    params, outer, sequence = params.reshape(layers, 2, 4, width), outer.reshape(3, width), sequence.reshape(-1, width)
+
+    def predict(states, y):
+        advanced = []
+        for (weight, bias), (hidden, cell) in zip(params, states):
+            forget, inward, out, candidate = jnp.stack([y, hidden, y, hidden]) * weight + bias
+            cell = cell * jax.nn.sigmoid(forget) + jax.nn.sigmoid(inward) * jnp.tanh(candidate)
+            y = jax.nn.sigmoid(out) * jnp.tanh(cell)
+            advanced.append((y, cell))
+        return advanced, y
+
+    _, outputs = lax.scan(
+        predict, [tuple(state) for state in initial.reshape(layers, 2, width)], sequence[:-1] * outer[0]
+    )
+    return -(sequence[1:] * jax.nn.log_softmax(outputs * outer[1] + outer[2])).mean()
+
+
+def kmeans(n, k, d, points, centroids):
+    points, centroids = points.reshape(n, d), centroids.reshape(k, d)
+    return (points**2).sum() + ((centroids**2).sum(axis=1) - 2 * points @ centroids.T).min(axis=1).sum()
+
+
+def ode(n, steps, x):
+    h = 2 / steps
+
+    def slope(y):
+        return x * jnp.concatenate([jnp.ones(1), y[:-1]])
+
+    def step(y):
+        k1 = slope(y)
+        k2 = slope(y + h / 2 * k1)
+        k3 = slope(y + h / 2 * k2)
+        return y + h / 6 * (k1 + 2 * k2 + 2 * k3 + slope(y + h * k3))
+
+    return repeat(step, jnp.ones(n), steps).sum()
+
+
+def llsq(n, m, x):
+    t = -1 + 2 * jnp.arange(n) / (n - 1)
+    return ((jnp.sign(t) - jnp.polyval(x[::-1], t, unroll=m)) ** 2).sum() / 2
+
+
+def lse(n, x):
+    return logsumexp(x)
+
+
+def options(n, kind, quantity, spot, strike, expiry, volatility, rate):
+    digital, side = kind == 2, jnp.where(kind == 1, -1, 1)
+    time = jnp.where(expiry > 0, expiry, 1)
+    deviation = volatility * jnp.sqrt(time)
+    d1 = (jnp.log(spot / strike) + rate * time) / deviation + deviation / 2
+    exercise = jnp.exp(-rate * time) * ndtr(side * (d1 - deviation))
+    price = jnp.where(digital, exercise, side * (spot * ndtr(side * d1) - strike * exercise))
+    payoff = jnp.where(digital, spot > strike, jnp.maximum(side * (spot - strike), 0))
+    return (quantity * jnp.where(expiry > 0, price, payoff)).sum()
+
+
+def lj(n, positions, box, cutoff):
+    def potential(r):
+        return 4 * (r**-12 - r**-6)
+
+    separations = (axis[:, None] - axis for axis in positions.reshape(n, 3).T)
+    r2 = sum((s - box * jnp.rint(s / box)) ** 2 for s in separations)
+    near = (r2 < cutoff**2) & ~jnp.eye(n, dtype=bool)
+    r = jnp.sqrt(jnp.where(near, r2, cutoff**2))  # The shifted potential is zero there.
+    return (potential(r) - potential(cutoff) + (r - cutoff) * 24 * (2 * cutoff**-13 - cutoff**-7)).sum() / 2
+
+
+def fem(n, nodes, corners, rest_inverses, volumes, mu, lame):
+    points = nodes.reshape(-1, 3)[corners.reshape(n, 4)]
+    deformation = rest_inverses.reshape(n, 3, 3) @ (points[:, 1:] - points[:, :1])
+    log_volume = jnp.log((deformation[:, 0] * jnp.cross(deformation[:, 1], deformation[:, 2])).sum(axis=1))
+    stretch = (deformation**2).sum(axis=(1, 2))
+    return (volumes * (mu / 2 * (stretch - 3) - mu * log_volume + lame / 2 * log_volume**2)).sum()
+
+
+def arm(joints, poses, geometry, angles, measured):
+    def turn(a, b, angle):
+        return jnp.cos(angle) * a - jnp.sin(angle) * b, jnp.sin(angle) * a + jnp.cos(angle) * b
+
+    def link(tip, parameters):
+        (length, twist, height, offset), angle = parameters
+        x, y, z = tip
+        y, z = turn(y, z, twist)
+        return (*turn(x + length, y, angle + offset), z + height), None
+
+    # From the last link to the first, so that only a point is carried. Unrolled, XLA's fusion makes it far slower.
+    links = (geometry.reshape(joints, 4), angles.reshape(poses, joints).T)
+    tip, _ = lax.scan(link, (jnp.zeros(poses),) * 3, links, reverse=True)
+    return ((jnp.stack(tip) - measured.reshape(poses, 3).T) ** 2).sum()
+
+
+def mlp(layers, width, batch, weights, biases, inputs, targets):
+    x = inputs.reshape(batch, width)
+    for layer, (weight, bias) in enumerate(zip(weights.reshape(layers, width, width), biases.reshape(layers, width))):
+        x = (jnp.tanh(x) if layer else x) @ weight + bias
+    return ((x - targets.reshape(batch, width)) ** 2).sum() / batch
+
+
+def heat(n, steps, dt, initial, source, target):
+    source = source.reshape(n, n)[1:-1, 1:-1]
+
+    @jax.checkpoint  # Keeps one grid for each step, not every intermediate.
+    def step(u):
+        here, neighbours = u[1:-1, 1:-1], (u[:-2, 1:-1], u[2:, 1:-1], u[1:-1, :-2], u[1:-1, 2:])
+        inflow = sum((1 + 0.5 * ((here + other) / 2) ** 2) * (other - here) for other in neighbours)
+        return u + jnp.pad(dt * (inflow + source - 1e-4 * here**4), 1)
+
+    return ((repeat(step, initial.reshape(n, n), steps).ravel() - target) ** 2).sum() / 2
+
+
+def cholesky(n, covariance, y):
+    lower = jnp.tril(covariance.reshape(n, n))
+    factor = jnp.linalg.cholesky(lower + jnp.tril(lower, -1).T, symmetrize_input=False)
+    z = solve_triangular(factor, y, lower=True)
+    return 0.5 * n * np.log(2 * np.pi) + jnp.log(jnp.diag(factor)).sum() + 0.5 * z @ z
+
+
+def assimilate(n, state, forecast, forecast_precision, observed, observed_precision):
+    return (forecast_precision * (state - forecast) ** 2 + observed_precision * (state - observed) ** 2).sum() / 2
+
+
+def nbody(n, steps, dt, softening, masses, positions, velocities):
+    @jax.checkpoint  # Keeps the state of each step, not every pair.
+    def step(state):
+        x, v = state
+        x += dt / 2 * v
+        separations = x[:, None, :] - x[:, :, None]
+        r2 = sum(s**2 for s in separations) + softening**2
+        v += dt * (masses * lax.rsqrt(r2) ** 3 * separations).sum(axis=2)
+        return x + dt / 2 * v, v
+
+    x, _ = repeat(step, (positions.reshape(n, 3).T, velocities.reshape(n, 3).T), steps)
+    return (masses * x**2).sum()
