@@ -124,7 +124,7 @@ def enzyme_wrapper(problem: Problem, mode: str) -> str:
         result, call = "void", f"__enzyme_autodiff((void *){problem.name}"
     else:
         result, call = "struct pair", f"return __enzyme_fwddiff((void *){problem.name}, enzyme_primal_return"
-    extern = "extern" if problem.suffix == "c" else 'extern "C"'
+    extern = "extern" if problem.source.suffix == ".c" else 'extern "C"'
     return f"""\
 #include "{problem.source}"
 

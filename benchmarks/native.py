@@ -35,7 +35,7 @@ def bind(library: Path, name: str, types: list[str], result: type | None) -> Cal
 def plain_function(problem: Problem, folder: Path) -> Callable[..., float]:
     """A C or C++ kernel, by a compiler that no contender had a hand in."""
     library = folder / "plain.so"
-    compiler = os.environ.get("CC", "cc") if problem.suffix == "c" else os.environ.get("CXX", "c++")
+    compiler = os.environ.get("CC", "cc") if problem.source.suffix == ".c" else os.environ.get("CXX", "c++")
     flags = ["-O3", "-march=native", "-fno-math-errno", "-fPIC", "-fno-semantic-interposition", "-shared"]
     subprocess.run([compiler, *flags, problem.source, "-o", library, "-lm"], check=True)
     return bind(library, problem.name, list(c_types(problem).values()), ctypes.c_double)

@@ -24,6 +24,10 @@ class Row:
     function_seconds: float
     results: dict[str, Result | None]  # by contender; None where no build was right
 
+    @property
+    def title(self) -> str:
+        return self.kernel if self.language == "C" else f"{self.kernel} ({self.language})"
+
     def ratio(self, rival: str) -> float | None:
         """Above 1 where ribozyme is faster."""
         ours, theirs = self.results.get("ribozyme"), self.results.get(rival)

@@ -5,6 +5,7 @@ builds that are right is quoted. The exit status is 1 if a contender has no righ
 """
 
 import argparse
+import compileall
 import importlib.util
 import os
 import sys
@@ -67,6 +68,9 @@ def main() -> int:
         contenders.remove("jax")
         run.notes.append("JAX was skipped, since it is not installed: pip install '.[bench]'")
         print(run.notes[-1], file=sys.stderr)
+
+    # As pip does when it installs, or a clone's import might be timed with no bytecode.
+    compileall.compile_dir(Path(importlib.util.find_spec("ribozyme").origin).parent, quiet=1)
 
     # Every process that is started from here inherits both.
     os.sched_setaffinity(0, {options.core})

@@ -33,7 +33,9 @@ def megabytes(row: Row, contender: str) -> str:
 
 def means(run: Run) -> str:
     def against(rows: list[Row], rival: str) -> str:
-        return f"{mean:.2f} ({len(ratios(rows, rival))} rows)" if (mean := mean_ratio(rows, rival)) else "-"
+        return (
+            f"{mean:.2f} ({len(ratios(rows, rival))} of {len(rows)} rows)" if (mean := mean_ratio(rows, rival)) else "-"
+        )
 
     lines = []
     for mode, group in sorted(
@@ -51,7 +53,7 @@ def times(run: Run, mode: str) -> str:
     header = ["Kernel", "Group", "Size", "Function (ms)", "ribozyme (ms)", "Enzyme (ms)", "JAX (ms)"]
     lines = [
         [
-            row.kernel if row.language == "C" else f"{row.kernel} ({row.language})",
+            row.title,
             row.group,
             row.size,
             f"{row.function_seconds * 1e3:.3f}",
@@ -68,7 +70,7 @@ def times(run: Run, mode: str) -> str:
 def twins(run: Run) -> str:
     lines = [
         [
-            f"{row.kernel} ({row.language})",
+            row.title,
             row.mode,
             row.size,
             milliseconds(row, "ribozyme"),

@@ -14,13 +14,14 @@ from contenders import Build
 from machine import peak_bytes
 from reference import directions
 
-TURN_CALLS = 2  # The first refills the processor's caches.
 TURN_SECONDS = 0.025
+SLOW_SECONDS = 0.1
 
 
 def best_of_turn(call: Callable[[], object]) -> float:
+    """The first call refills the processor's caches, so there is a second unless it is too slow for that to matter."""
     times: list[float] = []
-    while len(times) < TURN_CALLS or sum(times) < TURN_SECONDS:
+    while sum(times) < (SLOW_SECONDS if len(times) < 2 else TURN_SECONDS):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

@@ -33,9 +33,9 @@ class Problem:
 
     @property
     def twin(self) -> "Problem | None":
-        """The same algorithm in C, for a kernel that Enzyme cannot build: the .c file of the same name."""
-        twin = replace(self, suffix="c", lengths=())
-        return twin if self.suffix != "c" and twin.source.exists() else None
+        """The same algorithm in C, where Enzyme fails on the kernel or is wrong: `name`.c or `name`.twin.c."""
+        twin = replace(self, suffix="twin.c" if self.suffix == "c" else "c", lengths=())
+        return twin if self.suffix != "twin.c" and twin.source.exists() else None
 
     def arguments(self, size: str) -> Arguments:
         """The same values on every call, so that each process can make its own."""
