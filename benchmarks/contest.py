@@ -15,6 +15,7 @@ from results import Result, Row, Startup
 from worker import Worker, begin, best_of_turn, finish, take_turn
 
 LANGUAGES = {"c": "C", "cpp": "C++", "rs": "Rust"}
+ENOUGH_SECONDS = 0.5
 
 
 class Contest:
@@ -55,7 +56,7 @@ class Contest:
         times = {worker: [] for worker in self.workers if worker.ask(label, begin, worker.build, mode, size)}
         for _ in range(rounds):
             function_times.append(best_of_turn(partial(self.function, *arguments.values())))
-            for worker in list(times):
+            for worker in [worker for worker in times if not had_enough(times[worker])]:
                 if seconds := worker.ask(label, take_turn):
                     times[worker].append(seconds)
                 else:
@@ -76,6 +77,11 @@ class Contest:
             for contender, team in self.teams.items()
         }
         return Row(self.problem.name, self.language, self.group, mode, size, min(function_times), results)
+
+
+def had_enough(times: list[float]) -> bool:
+    """A slow build leaves early, since a long call averages the noise out by itself."""
+    return len(times) >= 2 and sum(times) > ENOUGH_SECONDS
 
 
 def least(attempts: list, key: Callable | None = None):
