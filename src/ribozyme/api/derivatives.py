@@ -8,11 +8,12 @@ import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
+from ..driver.pipeline import Compiled
 from ..driver.request import FRAME, Areas, Mode, Request
 from ..emit.entries import BACKWARD, CALL
 from ..errors import NotDifferentiable, SignatureError
@@ -20,13 +21,15 @@ from ..runtime import blocks, pointers, sharing
 from ..runtime.arguments import Arguments
 from ..runtime.objects import Object
 from ..runtime.outputs import MovedOutputs
+from ..runtime.recipes import Recipe, Recipes, Unusual
+from ..runtime.recording import Recorder
 from ..runtime.tags import Cells, refusal_in
-from ..runtime.values import PRIMAL, SHADOW, Array, Inert, View, address, has_nan
+from ..runtime.values import PRIMAL, SHADOW, Array, Inert, View, address, floats_in, has_nan
 from ..runtime.workspace import Workspace
 from . import selection
 from .function import Function, Loaded
 from .overloads import Overloads
-from .selection import Choice
+from .selection import Choice, Selection
 
 Differentiable = Function | Overloads | Object
 _NO_STATICS = np.zeros(0, np.uint8)
@@ -188,8 +191,7 @@ class Call:
     def check_for_refusals(self, derivatives: list[View]) -> None:
         if refusals := self.loaded.compiled.code.refusals:
             for array in (array for view in derivatives for array in view.floats(SHADOW) if has_nan(array)):
-                if (number := refusal_in(array)) is not None and number < len(refusals):
-                    raise NotDifferentiable(*refusals[number].args)
+                _raise_refusal(refusals, array)
 
     def run_once(self, entry: str = CALL, seed: int = 0, root: int = 0) -> None:
         workspace = Workspace.acquire()
@@ -198,6 +200,42 @@ class Call:
             self.run(workspace, entry)
         finally:
             workspace.release()
+
+    def recorder(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Recorder:
+        if self.groups or self.moved or self.loaded.compiled.tagged or self.mode is Mode.PULLBACK:
+            raise Unusual
+        recorder = Recorder(self.packing, self.written)
+        recorder.arguments(args, kwargs, self.function.bind)
+        return recorder
+
+    def record_run(self, recorder: Recorder, **context: int) -> None:
+        """The counterpart of `run_once`."""
+        compiled = self.loaded.compiled
+        keyed = [block for block in self.packing.blocks if block.area in compiled.keyed]
+        recorder.require_apart()
+        context |= {"frame": recorder.fill_pointers(PRIMAL), "shadow": recorder.fill_pointers(SHADOW)}
+        context |= {"statics": recorder.zeros(compiled.statics_size), "range_count": recorder.number(len(keyed))}
+        context |= {"ranges": recorder.known_ranges(keyed)} if keyed else {}
+        recorder.run(self.loaded.addresses[CALL], compiled.code.refusals, **context)
+
+    def record_read(self, recorder: Recorder, chosen: Selection, views: list[View], plane: int) -> int:
+        compiled = self.loaded.compiled
+        checked = plane == SHADOW and (not compiled.guarded or compiled.code.refusals)
+        parts = [recorder.read(view, plane, partial(_is_final, compiled) if checked else None) for view in views]
+        return recorder.tuple(parts) if chosen.several else parts[0]
+
+
+def _raise_refusal(refusals: Sequence[NotDifferentiable], derivatives: Array) -> None:
+    """If a NaN among these stands for one."""
+    if (number := refusal_in(derivatives)) is not None and number < len(refusals):
+        raise NotDifferentiable(*refusals[number].args)
+
+
+def _is_final(compiled: Compiled, derivative: Any) -> bool:
+    """Whether a derivative that holds a NaN is the answer. If not, the call has had no effect and is made again."""
+    if compiled.guarded:
+        _raise_refusal(compiled.code.refusals, floats_in(np.asarray(derivative)))
+    return compiled.guarded
 
 
 class Derivative:
@@ -214,6 +252,7 @@ class Derivative:
         all_tagged = bool(os.environ.get("RIBOZYME_TAG_ALL"))
         self.request = Request(mode, self.wrt.members, self.of.members, all_tagged=all_tagged)
         self._loaded: dict[Request, Loaded] = {}
+        self._recipes = Recipes()
 
     def __repr__(self) -> str:
         return f"<ribozyme {self.request.mode.value} of {self.function.signature} by {', '.join(self.wrt.paths)}>"
@@ -235,7 +274,7 @@ class Derivative:
         if call.loaded.compiled.guarded or not any(has_nan(a) for view in derivatives for a in view.floats(SHADOW)):
             call.check_for_refusals(derivatives)
             return False
-        self.request = replace(self.request, guarded=True)
+        self.request, self._recipes = replace(self.request, guarded=True), Recipes()
         return True
 
     def value(self, call: Call) -> Any:
@@ -244,6 +283,8 @@ class Derivative:
 
 class Gradient(Derivative):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if (result := self._recipes.replay(args, kwargs, None)) is not NotImplemented:
+            return result
         call = Call(self, self.function.pack(args, kwargs, walked=True))
         pullback = call.mode is Mode.PULLBACK and Pullback(self, call)
         seeds = [array for view in call.outputs for array in view.floats(SHADOW)]
@@ -255,6 +296,7 @@ class Gradient(Derivative):
             seeds[0][...] = 1
             pullback.sweep()
         else:
+            self._recipes.learn(self._record, call, args, kwargs, seeds[0])
             call.run_once(seed=address(seeds[0]))
         if self.must_run_again(call, call.inputs):
             return self(*args, **kwargs)
@@ -262,19 +304,36 @@ class Gradient(Derivative):
         gradient = self.wrt.wrap([view.read(SHADOW, copy=bool(call.groups)) for view in call.inputs])
         return (self.value(call), gradient) if self.gives_value else gradient
 
+    def _record(self, call: Call, args: Sequence[Any], kwargs: dict[str, Any], seed: Array) -> Recipe:
+        call.record_run(recorder := call.recorder(args, kwargs), seed=recorder.seed(seed))
+        result = call.record_read(recorder, self.wrt, call.inputs, SHADOW)
+        if self.gives_value:
+            result = recorder.tuple([call.record_read(recorder, self.of, call.outputs, PRIMAL), result])
+        return recorder.finish(result)
+
 
 class Jvp(Derivative):
     def __call__(self, /, *args: Any, tangent: Any = None, **kwargs: Any) -> tuple[Any, Any]:
+        if (result := self._recipes.replay(args, kwargs, tangent)) is not NotImplemented:
+            return result  # type: ignore[no-any-return]
         if tangent is None:
             raise SignatureError("`jvp` needs a direction", f"Pass `tangent=`, shaped like {', '.join(self.wrt.paths)}")
         call = Call(self, self.function.pack(args, kwargs, walked=True))
         for path, view, given in zip(self.wrt.paths, call.inputs, self.wrt.unwrap(tangent, "`tangent`")):
             view.add(SHADOW, given, f"the tangent of `{path}`")
+        self._recipes.learn(self._record, call, args, kwargs, tangent)
         call.run_once()
         if self.must_run_again(call, call.outputs):
             return self(*args, tangent=tangent, **kwargs)
         call.packing.copy_back(call.written)
         return self.value(call), self.of.wrap([view.read(SHADOW, copy=bool(call.groups)) for view in call.outputs])
+
+    def _record(self, call: Call, args: Sequence[Any], kwargs: dict[str, Any], tangent: Any) -> Recipe:
+        recorder = call.recorder(args, kwargs)
+        recorder.tangents(call.inputs, tangent, self.wrt.several, call.outputs, call.loaded.compiled.keyed)
+        call.record_run(recorder)
+        derivative = call.record_read(recorder, self.of, call.outputs, SHADOW)
+        return recorder.finish(recorder.tuple([call.record_read(recorder, self.of, call.outputs, PRIMAL), derivative]))
 
 
 class Vjp(Derivative):

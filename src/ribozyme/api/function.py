@@ -14,10 +14,13 @@ from ..driver.request import Areas, Mode, Request
 from ..emit.entries import CALL
 from ..errors import SignatureError
 from ..frontend.signature import Pointer, Record, Signature
+from ..prepare.entry import RESULT
 from ..runtime import blocks, sharing
 from ..runtime.arguments import Arguments
 from ..runtime.objects import Classes, Object
-from ..runtime.values import PRIMAL, address
+from ..runtime.recipes import Recipe, Recipes
+from ..runtime.recording import Recorder
+from ..runtime.values import PRIMAL, Inert, address
 from ..runtime.workspace import Workspace
 
 
@@ -41,6 +44,7 @@ class Function:
         self.areas = Areas(self.frame, PLAIN)
         self._loaded: dict[Request, Loaded] = {}
         self._written: frozenset[str] | None = None
+        self._recipes = Recipes()
         self._specialised: dict[tuple[tuple[str, Pointer], ...], Function] = {}
         self._bases = [
             (index, name, type)
@@ -58,16 +62,25 @@ class Function:
         return inspect.Signature([inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names])
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if (result := self._recipes.replay(args, kwargs, None)) is not NotImplemented:
+            return result
         packing = self.pack(args, kwargs)
         for block in packing.blocks:
             if block.obstacle:
                 blocks.require_writable([block], self.written())
         if packing.apart:
             sharing.require_unwritten(packing.apart, self.written())
+        self._recipes.learn(self._record, packing, args, kwargs)
         self.run(packing)
         if packing.copies or packing.repointed:
             packing.copy_back(None)
         return packing.value()
+
+    def _record(self, packing: Arguments, args: Sequence[Any], kwargs: dict[str, Any]) -> Recipe:
+        recorder = Recorder(packing, self._written)
+        recorder.arguments(args, kwargs, self.bind)
+        recorder.run(self.loaded(PLAIN).addresses[CALL], frame=recorder.fill_pointers(PRIMAL))
+        return recorder.finish(recorder.read(packing.views.get(RESULT, Inert()), PRIMAL))
 
     @property
     def takes_bases(self) -> bool:

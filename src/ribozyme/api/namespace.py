@@ -34,7 +34,8 @@ class Scope:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or "_found" not in vars(self):
             raise AttributeError(name)
-        return self[name]
+        setattr(self, name, found := self[name])  # so that `lib.f(x)` in a loop does not come here again
+        return found
 
     def __dir__(self) -> list[str]:
         first = (name.partition("::")[0].partition("<")[0] for name in self._names())

@@ -8,6 +8,7 @@ from ..emit.support import HEAP_HEADER
 from ..errors import SignatureError
 from ..graphs import strongly_connected
 from ..ir.types import round_up
+from . import pool
 from .layouts import zeros
 from .values import PRIMAL, WORD, Array, Block, address
 
@@ -91,7 +92,7 @@ def add_plane(blocks: Sequence[Block], plane: int, areas: Collection[str], group
         if block.area in areas and (block.freeable or block.alignment):
             allocate_together([block], plane)
         elif block.area in areas:
-            block.planes[plane] = np.zeros(block.planes[PRIMAL].shape, block.planes[PRIMAL].dtype)
+            block.planes[plane] = pool.zeros_like(block.planes[PRIMAL])
     for group in groups:
         allocate_together(group, plane)
 

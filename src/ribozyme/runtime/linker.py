@@ -54,7 +54,11 @@ def _runner() -> dict[str, int]:
 def run() -> Callable[[int, int, int], int]:
     """Calls a function with an argument, in a context and without the GIL, and returns its `Failure` or 0."""
     with compiling():
-        return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 3)(_runner()[runner.RUN])
+        return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 3)(run_address())
+
+
+def run_address() -> int:
+    return _runner()[runner.RUN]
 
 
 def finish() -> int:

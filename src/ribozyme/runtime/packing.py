@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import sys
+from collections.abc import Collection
 from math import prod
 from typing import Any, NamedTuple
 
@@ -81,6 +82,11 @@ class Packing:
         self.repeated: dict[int, list[Occurrence]] = {}  # by the identity of a value that is copied back to
         self._first: dict[int, tuple[Any, Occurrence]] = {}  # the value is kept so that its identity stays its own
         self._depth = 0  # how many pointers lead to what is being placed
+
+    @property
+    def identities(self) -> Collection[int]:
+        """Of the values for which it matters whether they are given twice."""
+        return self._first.keys()
 
     def block(self, area: str, size: int) -> Block:
         self.blocks.append(block := Block(area, zeros(size), True))
@@ -290,8 +296,7 @@ class Packing:
         area, count = self.areas.behind[block.area, path], prod(shape)
         owns = type.owns and area not in self.areas.constant
         capacity, start = max(count, type.short_text), PREFIX * (owns and type.storage is Storage.PREFIXED)
-        # The library may count on the alignment that its own allocator gives.
-        needed, wide = 16 if type.owns and type.capacity is None else 1, type.storage is Storage.PREFIXED
+        needed, wide = alignment_of_elements(type), type.storage is Storage.PREFIXED
         wide |= type.element.size % 32 == 0 and isinstance(type.element, Container)
         if data is not None and not (owns or wide or type.short_text) and address(data) % needed == 0:
             in_place = isinstance(value, np.ndarray) and (not count or np.may_share_memory(data, value))
@@ -418,6 +423,11 @@ class _Members(Walk):
         elif extent.block(type):  # a block of no bytes is freed like any other
             packing._describe(type, block, offset, extent._replace(start=start), held, owns=True)
         return self.elements(type.element, extent.shape, type.transposed, held, start, area)
+
+
+def alignment_of_elements(type: Container) -> int:
+    """The library may count on the alignment that its own allocator gives."""
+    return 16 if type.owns and type.capacity is None else 1
 
 
 def refuse(type: SourceType, path: str) -> View:

@@ -50,6 +50,11 @@ def word(memory: Any, offset: int) -> int:
     return WORD.unpack_from(memory, offset)[0]  # type: ignore[no-any-return]
 
 
+def floats_in(array: Array) -> Array:
+    """Complex numbers as their parts, in place."""
+    return array[..., None].view(array.real.dtype) if array.dtype.kind == "c" else array
+
+
 def has_nan(array: Array) -> bool:
     return bool(array.size) and (largest := np.maximum.reduce(array, None)) != largest
 
@@ -101,9 +106,7 @@ class Numbers:
         view = self.view(plane)
         if view.dtype.names:
             return [array for name in view.dtype.names for array in self.member(name).floats(plane)]
-        if view.dtype.kind == "c":
-            return [view[..., None].view(view.real.dtype)]
-        return [view] if view.dtype.kind == "f" else []
+        return [floats_in(view)] if view.dtype.kind in "fc" else []
 
     def member(self, name: str) -> Numbers:
         return replace(self, steps=(*self.steps, name))

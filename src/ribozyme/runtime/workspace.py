@@ -39,7 +39,7 @@ class Workspace:
         self.tape_reserved = self.arena_reserved = 0  # what the next call must leave alone at the start of each
         self.context.tape_end = self.tape.start + self.tape.size
         self.context.arena_end = self.arena.start + self.arena.size
-        self._address, self._run = ctypes.addressof(self.context), linker.run()
+        self.address, self._run = ctypes.addressof(self.context), linker.run()
 
     @staticmethod
     def acquire() -> Workspace:
@@ -47,6 +47,12 @@ class Workspace:
             return _idle.pop()
         except IndexError:
             return Workspace()
+
+    @staticmethod
+    def ready() -> Workspace:
+        """One for native code to run a function in."""
+        (workspace := Workspace.acquire()).rewind()
+        return workspace
 
     @staticmethod
     def run_all(functions: Iterable[int]) -> None:
@@ -60,7 +66,7 @@ class Workspace:
     def release(self) -> None:
         """Until this, the shadows of what the last call allocated can be read."""
         if self.context.heap:
-            self._run(linker.finish(), self._address, self._address)
+            self._run(linker.finish(), self.address, self.address)
         if len(_idle) < _MOST_IDLE:
             _idle.append(self)
 
@@ -69,15 +75,19 @@ class Workspace:
         for arena, end in ((self.tape, self.context.tape), (self.arena, self.context.arena)):
             arena.memory.resize(end - arena.start + 1)
 
-    def run(self, function: int, refusals: Sequence[NotDifferentiable] = ()) -> None:
+    def rewind(self) -> None:
         context = self.context
         context.tape, context.arena = self.tape.start + self.tape_reserved, self.arena.start + self.arena_reserved
         context.pages = self.tape_reserved = self.arena_reserved = 0
-        if failure := self._run(function, self._address, self._address):
-            raise self._explain(Failure(failure), refusals)
 
-    def _explain(self, failure: Failure, refusals: Sequence[NotDifferentiable]) -> Error:
-        context = self.context
+    def run(self, function: int, refusals: Sequence[NotDifferentiable] = ()) -> None:
+        self.rewind()
+        if self._run(function, self.address, self.address):
+            raise self.explain(refusals)
+
+    def explain(self, refusals: Sequence[NotDifferentiable]) -> Error:
+        """Why the last call failed."""
+        context, failure = self.context, Failure(self.context.failure)
         where = Location(_string(context.user_file), context.user_line) if context.user_file else None
 
         def nearest(own: Location) -> Location:
@@ -123,7 +133,7 @@ class Workspace:
     def _dispose(self, exception: int) -> bool:
         """An exception's second word is its destructor, which lies in the library that threw it."""
         dispose = DISPOSERS.get(host.library_holding(ctypes.c_size_t.from_address(exception + 8).value))
-        return bool(dispose and self._run(dispose, exception, self._address))
+        return bool(dispose and self._run(dispose, exception, self.address))
 
 
 def _string(address: int, length: int = -1) -> str:
