@@ -33,6 +33,10 @@ _UNOPTIMISED_IR = [
     "-fno-lto",
 ]
 
+# Another clang may be too old for these. Its IR is verified when we read it.
+_LESS_WORK = "-gno-column-info -gno-key-instructions -Xclang -disable-llvm-verifier"
+_NO_METHOD_LISTS = ["-Xclang", "-gomit-unreferenced-methods"]  # half the debug info of a template library
+
 # What libc++'s build would have written into its `__config_site`.
 _LIBCXX_SETTINGS = [
     "ABI_VERSION=1",
@@ -84,6 +88,7 @@ class Clang:
             *_CORRECTIONS * (language == "c"),
             *self.headers(language),
             *_UNOPTIMISED_IR,
+            *_LESS_WORK.split() * self.bundled,
             "-o",
             "-",
         ]
@@ -138,8 +143,10 @@ class ClangFile(Source):
             if not self.whole:
                 return self._bitcode()
             skimmed = Preprocessed(self._preprocessed if self.language == "c++" else b"")
+            # The list of a class's methods only tells whether it is abstract.
+            brief = self.clang.bundled and not self.requests and not skimmed.may_have_abstract_classes()
             with contextlib.suppress(CompileError):
-                return self._bitcode(skimmed.additions(self.requests), "-femit-all-decls")
+                return self._bitcode(skimmed.additions(self.requests), "-femit-all-decls", *_NO_METHOD_LISTS * brief)
             self._original("-fsyntax-only")  # the user's own errors, as their own compiler would show them
             # What nothing uses need not be valid: the destructor of a class with an incomplete member, say.
             requested = skimmed.additions(self.requests, classes=False)

@@ -40,11 +40,20 @@ class Preprocessed:
     @cached_property
     def own(self) -> str:
         """The code of the user's own files, without its strings."""
+        return _NOT_CODE.sub("", "".join(code for flags, code in self._not_installed if "3" not in flags))
+
+    @cached_property
+    def _not_installed(self) -> list[tuple[str, str]]:
+        """Stretches of code, each after the flags of its line marker."""
         _, *parts = _MARKER.split(self.text)
-        pieces = zip(parts[::3], parts[1::3], parts[2::3])
-        return _NOT_CODE.sub(
-            "", "".join(code for file, flags, code in pieces if "3" not in flags and not in_library(file))
-        )
+        return [
+            (flags, code) for file, flags, code in zip(parts[::3], parts[1::3], parts[2::3]) if not in_library(file)
+        ]
+
+    def may_have_abstract_classes(self) -> bool:
+        """Whether a class of the user's has a virtual function or a base."""
+        code = "".join(code for _, code in self._not_installed)
+        return bool(re.search(r"\bvirtual\b|\b(?:struct|class)\b[^;{]*(?<!:):(?!:)", code))
 
     def mentions(self, request: str) -> bool:
         names = set(re.findall(r"\b[^\W\d]\w*", request)) - _KEYWORDS

@@ -16,6 +16,7 @@ from .database import Database
 from .debuginfo import signatures
 from .pruning import prune
 from .signature import Signature
+from .stripping import keep_only_lines
 
 Input = tuple[str, Path | bytes]  # a language, and a file or text in it
 
@@ -103,6 +104,7 @@ def translate(
     """One module for all the sources, and the signatures of its functions. `prototypes` are C, and overrule the IR."""
     module = _link(sources, options)
     found = prune(module, signatures(module))
+    keep_only_lines(module)
     for prototype in prototypes:
         # Only a definition has debug info with the names of its parameters.
         text = "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n" + prototype.rstrip("; \n") + " {}"

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from ..errors import Location
 from ..graphs import reachable
@@ -28,6 +28,7 @@ _LINKAGE = re.compile(
     r"^(define |declare |@" + NAME + r" = )(?:(?:private|internal|available_externally|linkonce(?:_odr)?|weak(?:_odr)?"
     r"|common|appending|extern_weak|external|dso_local|dso_preemptable|hidden|protected) )*"
 )
+_NODE = re.compile(r"!\d+")
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,()]+)')
 _LIBRARY = re.compile(
     r"/usr/(local/)?(include|lib(64)?)/|/usr/share/cargo/|/usr/src/rustc-|/rustc/"
@@ -36,6 +37,7 @@ _LIBRARY = re.compile(
 )
 
 
+@cache
 def in_library(path: str) -> bool:
     """Whether a source file is installed, or fetched by a package manager, and so is not the user's own."""
     return bool(_LIBRARY.match(os.path.normpath(path)))
@@ -95,12 +97,15 @@ class ModuleText:
                 self.tables[name] = match.group()
 
     def text(self, entities: Iterable[Entity] | None = None) -> str:
-        """The module, less its target, and with other entities in place of its own if any are given."""
-        types = [line for name, line in self.tables.items() if name[0] == "%"]
-        others = [line for name, line in self.tables.items() if name[0] != "%"]
-        return "\n".join(
-            [*types, *(e.text for e in (self.entities.values() if entities is None else entities)), *others, ""]
+        """The module, less its target and unused metadata, and with other entities in place of its own if given."""
+        tables = self.tables
+        types = [line for name, line in tables.items() if name[0] == "%"]
+        others = [line for name, line in tables.items() if name[0] != "%" and not _NODE.fullmatch(name)]
+        text = "\n".join(
+            [*types, *(e.text for e in (self.entities.values() if entities is None else entities)), *others]
         )
+        used = reachable(_NODE.findall(text), lambda node: _NODE.findall(tables.get(node, ""), len(node)))
+        return "\n".join([text, *(tables[node] for node in used if node in tables), ""])
 
     def reachable(self, roots: Iterable[str]) -> dict[str, Entity]:
         names = reachable(roots, lambda name: self.entities[name].references if name in self.entities else ())

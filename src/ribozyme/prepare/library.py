@@ -22,7 +22,7 @@ _UNWANTED_ATTRIBUTES = re.compile(
     r'|denormal-fp-math[-\w]*|[-\w]+-fp-math|prefer-vector-width)"="[^"]*")(?= )'
 )
 _COMDAT = re.compile(rf",? comdat(?:\(\${NAME}\))?(?=[ ,]|$)")
-_HINTS = re.compile(r"^ +#dbg_.*\n|, !callees !\d+", re.MULTILINE)
+_HINTS = re.compile(r", !callees !\d+")
 _TRAP = re.compile(r"@llvm\.(?:ubsan|debug)?trap\([^)]*\)")
 _DIRECT_CALL = re.compile(rf"^  (?:%{NAME} = )?(?:\w+ )?(?:call|invoke) [^@\n]*@({NAME})\(", re.MULTILINE)
 _INDIRECT_CALL = re.compile(rf"\b(?:call|invoke) [^@\n]*%{NAME}\(")
