@@ -1,7 +1,9 @@
 """Inlines and simplifies an entry point, without vectorising it."""
 
 from collections import Counter
+from typing import NamedTuple
 
+from ..graphs import strongly_connected
 from ..ir import Scalar
 from ..llvm import binding
 from ..llvm.text import Entity, ModuleText
@@ -9,14 +11,28 @@ from .barriers import remove_barriers
 from .entry import ENTRY
 from .named import ADAPTER, set_aside
 
-# Each copy of a function is analysed on its own, so inlining buys precision as well as speed. Sizes are in lines.
-_ALWAYS_INLINED, _GROWTH_PER_FUNCTION, _LARGEST_FUNCTION = 60, 3000, 12_000
+
+class _Limits(NamedTuple):
+    """On what is inlined, in lines."""
+
+    always: int
+    growth: int  # by all the copies of one function
+    largest: int
+
+
+# Each copy of a function is analysed on its own, so inlining buys precision as well as speed.
+_GENEROUS = _Limits(60, 3000, 12_000)
+# LLVM's pipeline has a fixed cost for each function, and a template library has thousands that only call the next.
+_FORWARDING, _MANY_FUNCTIONS = _Limits(30, 0, 300), 600
 
 
 def optimise(module: ModuleText) -> ModuleText:
     remove_barriers(module)
     set_aside(module)
     whole = binding.parse(binding.header() + module.text())
+    if len(_functions(module)) > _MANY_FUNCTIONS:
+        _inline(whole, _worth_inlining(module, _FORWARDING))
+        binding.run_passes(whole, "always_inliner", "global_dead_code_eliminate")
     # A load that is carried from one trip to the next, or a peeled loop, could only be taped and not done again.
     with binding.options(
         enable_load_in_loop_pre=("false", "true"),
@@ -24,10 +40,8 @@ def optimise(module: ModuleText) -> ModuleText:
         unroll_allow_peeling=("false", "true"),
     ):
         binding.optimise_scalar(whole)
-        if chosen := _worth_inlining(ModuleText(str(whole))):
-            for function in whole.functions:
-                if function.name in chosen:
-                    function.add_function_attribute("alwaysinline")
+        if chosen := _worth_inlining(ModuleText(str(whole)), _GENEROUS):
+            _inline(whole, chosen)
             binding.optimise_scalar(whole)
         binding.unroll_constant_loops(whole)
         binding.unroll_constant_loops(whole)  # the second run turns the arrays of unrolled loops into values
@@ -48,30 +62,33 @@ def optimise(module: ModuleText) -> ModuleText:
     return optimised
 
 
-def _worth_inlining(module: ModuleText) -> set[str]:
-    functions = {name: entity for name, entity in module.entities.items() if entity.is_function and entity.defined}
+def _inline(whole: binding.Module, chosen: set[str]) -> None:
+    for function in whole.functions:
+        if function.name in chosen:
+            function.add_function_attribute("alwaysinline")
+
+
+def _functions(module: ModuleText) -> dict[str, Entity]:
+    return {name: entity for name, entity in module.entities.items() if entity.is_function and entity.defined}
+
+
+def _worth_inlining(module: ModuleText, limits: _Limits) -> set[str]:
+    functions = _functions(module)
     calls = Counter(name for entity in functions.values() for name in entity.references)
-    sizes: dict[str, int] = {}
-    chosen: set[str] = set()
-
-    def visit(name: str) -> None:
+    callees = {
+        name: [callee for callee in entity.references if callee in functions and not callee.endswith(ADAPTER)]
+        for name, entity in functions.items()
+    }
+    cycles = strongly_connected(
+        [ENTRY], lambda name: module.entities[name].references if name in module.entities else ()
+    )
+    recursive = {name for cycle in cycles if len(cycle) > 1 for name in cycle}
+    sizes: dict[str, int] = {}  # of those that are chosen, with what is inlined in them
+    for name in (name for cycle in strongly_connected([ENTRY], callees.__getitem__) for name in cycle):
         entity = functions[name]
-        sizes[name] = entity.text.count("\n")
-        callees = [callee for callee in entity.references if callee in functions and not callee.endswith(ADAPTER)]
-        for callee in callees:
-            if callee not in sizes:
-                visit(callee)
-        size = sizes[name] = sizes[name] + sum(sizes[callee] for callee in callees if callee in chosen)
-        affordable = size <= _ALWAYS_INLINED or size * (calls[name] - 1) <= _GROWTH_PER_FUNCTION
-        if (
-            name == ENTRY
-            or not affordable
-            or size > _LARGEST_FUNCTION
-            or "noreturn" in module.attributes(entity.heading)
-        ):
-            return
-        if name not in module.reachable(callees):
-            chosen.add(name)
-
-    visit(ENTRY)
-    return chosen
+        size = entity.text.count("\n") + sum(sizes.get(callee, 0) for callee in callees[name])
+        affordable = size <= limits.always or (size * (calls[name] - 1) <= limits.growth and size <= limits.largest)
+        stays = name == ENTRY or name in recursive or name in callees[name]
+        if affordable and not stays and "noreturn" not in module.attributes(entity.heading):
+            sizes[name] = size
+    return set(sizes)
