@@ -12,11 +12,12 @@ from ..llvm import binding
 from ..llvm.syntax import unquote
 from ..llvm.text import Entity, ModuleText
 from ..prepare import named, places, protect
-from . import bfloat
+from . import bfloat, pieces
 from .lower import Lowering
 from .writer import ModuleWriter
 
 _DEBUG_LOCATION = re.compile(r",? !dbg !\d+")
+_HUGE_PROGRAM = 15_000  # by `pieces.weight`: LLVM's best would take over five seconds
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,10 @@ def assemble(
     if any("bfloat" in entity.text for entity in module.entities.values()):
         functions = [*functions, *bfloat.conversions()]
     lowering = Lowering(guarded)
-    lowered = [checked(function, "lower") for function in lowering.run(list(functions))]
+    lowered = [checked(piece, "lower") for function in lowering.run(list(functions)) for piece in pieces.cut(function)]
     text = module.text(map(settle, module.entities.values())) + ModuleWriter(module.entities).write(lowered)
-    return generate(text, [*exports, *(f.name for f in functions if f.exported)], lowering.refusals, unmarked)
+    huge = sum(pieces.weight(function.body) for function in lowered) > _HUGE_PROGRAM
+    return generate(text, [*exports, *(f.name for f in functions if f.exported)], lowering.refusals, unmarked, huge)
 
 
 def _without_lines(entity: Entity) -> Entity:
@@ -62,12 +64,16 @@ def _without_lines(entity: Entity) -> Entity:
 
 @progress.step("optimising and generating machine code")
 def generate(
-    text: str, exports: Sequence[str], refusals: Sequence[NotDifferentiable] = (), unmarked: bool = False
+    text: str,
+    exports: Sequence[str],
+    refusals: Sequence[NotDifferentiable] = (),
+    unmarked: bool = False,
+    huge: bool = False,
 ) -> Code:
     dump("emitted.ll", lambda: text)
     whole = binding.parse(binding.header() + text)
     binding.run_passes(whole, "global_dead_code_eliminate")
-    binding.optimise_fully(whole)
+    (binding.optimise_thriftily if huge else binding.optimise_fully)(whole)
     if unmarked:
         module = places.mark(ModuleText(str(whole)))
         whole = binding.parse(binding.header() + module.text(map(_without_lines, module.entities.values())))
@@ -78,4 +84,4 @@ def generate(
         return tuple(unquote(s.name) for s in needed if not s.name.startswith("llvm."))
 
     functions, variables = imports(list(whole.functions)), imports(list(whole.global_variables))
-    return Code(binding.machine().emit_object(whole), tuple(exports), functions, variables, tuple(refusals))
+    return Code(binding.object_code(whole, huge), tuple(exports), functions, variables, tuple(refusals))

@@ -141,6 +141,19 @@ def optimise_fully(module: Module) -> None:
     builder.getModulePassManager().run(module, builder)
 
 
+def optimise_thriftily(module: Module) -> None:
+    """Each loop is vectorised at most once, and not unrolled."""
+    builder = _builder(2, loop_vectorization=True)
+    with options(enable_epilogue_vectorization=("false", "true")):
+        builder.getModulePassManager().run(module, builder)
+
+
+def object_code(module: Module, thrifty: bool) -> bytes:
+    """The search for the cheapest addressing in each loop is otherwise a third of the work."""
+    with options(lsr_complexity_limit=(128 if thrifty else 65535, 65535)):
+        return bytes(machine().emit_object(module))
+
+
 @contextmanager
 def options(**values: tuple[object, object]) -> Iterator[None]:
     """Sets process-wide options, each given as (value, default), and puts them back for other users of llvmlite."""
