@@ -57,7 +57,8 @@ class Closure(Generic[T]):
 
     def __init__(self) -> None:
         self._capacity: dict[Hashable, dict[Hashable, float]] = defaultdict(dict)
-        self._false, self._true = object(), object()
+        self._required: dict[Hashable, None] = {}
+        self._false = object()
 
     def unless(self, fact: T, other: T, cost: float = math.inf) -> None:
         """Charges if `fact` holds and `other` does not. By default, `fact` implies `other`."""
@@ -67,31 +68,37 @@ class Closure(Generic[T]):
         self._edge(fact, self._false, cost)
 
     def require(self, fact: T) -> None:
-        self._edge(self._true, fact, math.inf)
+        self._required[fact] = None
 
     def _edge(self, source: Hashable, target: Hashable, capacity: float) -> None:
         self._capacity[source][target] = self._capacity[source].get(target, 0) + capacity
         self._capacity[target].setdefault(source, 0)
 
     def solve(self) -> set[Hashable]:
-        """The smallest of the cheapest sets. Some choice must have a finite cost."""
-        while self._false in (level := self._levels()):
-            self._saturate(level)
-        return set(level)
+        """The smallest of the cheapest sets. Some choice must have a finite cost.
 
-    def _levels(self) -> dict[Hashable, int]:
-        level: dict[Hashable, int] = {self._true: 0}
-        for node in (queue := list(level)):
-            for target, capacity in self._capacity[node].items():
-                if capacity > 0 and target not in level:
-                    level[target] = level[node] + 1
-                    queue.append(target)
-        return level
+        Each round serves every required fact by its own shortest paths, so distant parts advance together.
+        """
+        while (distance := self._distances()).keys() & self._required:
+            untried: dict[Hashable, list[Hashable]] = {}
+            for fact in filter(distance.__contains__, self._required):
+                self._saturate(fact, distance, untried)
+        return set(reachable(self._required, lambda node: (t for t, left in self._capacity[node].items() if left > 0)))
 
-    def _saturate(self, level: dict[Hashable, int]) -> None:
-        capacity = self._capacity
-        untried = {node: [t for t in capacity[node] if level.get(t) == depth + 1] for node, depth in level.items()}
-        path: list[Hashable] = [self._true]
+    def _distances(self) -> dict[Hashable, int]:
+        """How far each node is from the sink. No path needs to pass through a required fact."""
+        capacity, distance = self._capacity, dict[Hashable, int]({self._false: 0})
+        for node in (queue := list(distance)):
+            for source in () if node in self._required else capacity[node]:
+                if source not in distance and capacity[source][node] > 0:
+                    distance[source] = distance[node] + 1
+                    queue.append(source)
+        return distance
+
+    def _saturate(
+        self, start: Hashable, distance: dict[Hashable, int], untried: dict[Hashable, list[Hashable]]
+    ) -> None:
+        capacity, path = self._capacity, [start]
         while path:
             node = path[-1]
             if node is self._false:
@@ -101,11 +108,14 @@ class Closure(Generic[T]):
                     capacity[source][target] -= flow
                     capacity[target][source] += flow
                 del path[next(i for i, (source, target) in enumerate(edges, 1) if capacity[source][target] <= 0) :]
-            elif not untried[node]:
+                continue
+            if node not in untried:
+                untried[node] = [target for target in capacity[node] if distance.get(target) == distance[node] - 1]
+            if not (targets := untried[node]):
                 path.pop()
                 if path:
                     untried[path[-1]].pop()
-            elif capacity[node][untried[node][-1]] > 0:
-                path.append(untried[node][-1])
+            elif capacity[node][targets[-1]] > 0:
+                path.append(targets[-1])
             else:
-                untried[node].pop()
+                targets.pop()
