@@ -15,6 +15,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+_BYTECODE = tempfile.TemporaryDirectory()  # as an installed package has
 _HEADING = "double f(const double *x, long n) {"
 _FIRST_GRADIENT = """
 import os, sys, time
@@ -70,7 +71,8 @@ def first_gradient(source: str, folder: Path) -> tuple[float, float]:
     """The seconds of the whole process, and of the part after its imports."""
     (path := folder / "f.c").write_text(f"#include <math.h>\n{source}\n")
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    environment = {**os.environ, "RIBOZYME_CACHE": str(folder / "cache")}
+    bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": _BYTECODE.name}
+    environment = {**os.environ, **bytecode, "RIBOZYME_CACHE": str(folder / "cache")}
     printed = subprocess.check_output([sys.executable, "-c", _FIRST_GRADIENT, path], env=environment)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, float(printed)
@@ -80,9 +82,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("shapes", nargs="*", help=f"any of {', '.join(SHAPES)}")
     chosen = parser.parse_args().shapes or list(SHAPES)
-    with tempfile.TemporaryDirectory() as folder:
-        cold, warm = (first_gradient(loops(3), Path(folder))[0] for _ in range(2))
-    print(f"A small file, with imports: {cold:.2f} s, and {warm:.2f} s from the cache. Without imports:")
+    for _ in range(2):  # the first round writes the bytecode
+        with tempfile.TemporaryDirectory() as folder:
+            cold, *cached = (first_gradient(loops(3), Path(folder))[0] for _ in range(4))
+    print(f"A small file, with imports: {cold:.2f} s, and {min(cached):.2f} s from the cache. Without imports:")
     for shape in chosen:
         (write, size), times = SHAPES[shape], []
         for count in (size, 10 * size):

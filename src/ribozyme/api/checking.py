@@ -1,5 +1,7 @@
 """`check`: both modes against finite differences of plain calls."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple

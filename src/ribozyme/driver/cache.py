@@ -31,7 +31,7 @@ def folder() -> Path:
 @cache
 def _own_source() -> str:
     """Stands for the version, and also tells apart two checkouts of one version."""
-    return digest(*(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))))
+    return digest(*(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"), key=str)))
 
 
 def digest(*parts: object) -> str:
