@@ -1,12 +1,13 @@
 """Memory for large gradients, which is used again once nothing refers to it.
 
-Fresh pages cost a fault each, which can take longer than the derivative itself. An array from here is a view of a
-buffer that the pool keeps. Every view of it refers to that buffer, so its count of references says when it is free.
+The C library gives large blocks back to the system, and then each of their pages costs a fault. An array from here is a
+view of a buffer that the pool keeps. Every view of it refers to that buffer, whose count of references says when it is
+free.
 """
 
 import sys
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import accumulate
 
 import numpy as np
 
@@ -15,15 +16,15 @@ from .values import Array, address
 
 MOST_BYTES, _MOST_BUFFERS = 256 << 20, 16
 _CACHE_LINE = 64
-_buffers: deque[Array] = deque(maxlen=_MOST_BUFFERS)  # one that is pushed out is left to whoever still uses it
+_buffers: tuple[Array, ...] = ()  # replaced whole, so threads need no lock. One that drops out is left to its users
 
 
-def _references(buffers: Iterable[Array]) -> Iterator[tuple[Array, int]]:
+def _references(buffers: tuple[Array, ...]) -> Iterator[tuple[Array, int]]:
     """Each is held before it is counted, so no two threads can both find it free."""
-    return ((buffer, sys.getrefcount(buffer)) for buffer in tuple(buffers))
+    return ((buffer, sys.getrefcount(buffer)) for buffer in buffers)
 
 
-_UNUSED = next(_references(_sample := [np.empty(0)]))[1]
+_UNUSED = next(_references((np.empty(0),)))[1]
 
 
 def empty_like(like: Array) -> Array:
@@ -35,6 +36,7 @@ def zeros_like(like: Array) -> Array:
 
 
 def _like(like: Array, cleared: bool) -> Array:
+    global _buffers
     if not LARGE <= like.nbytes <= MOST_BYTES - _CACHE_LINE:
         return np.zeros(like.shape, like.dtype)
     size = like.nbytes + _CACHE_LINE
@@ -44,7 +46,7 @@ def _like(like: Array, cleared: bool) -> Array:
                 buffer[:size].fill(0)
             break
     else:
-        _buffers.append(buffer := np.zeros(size, np.uint8))
-        while sum(kept.size for kept in tuple(_buffers)) > MOST_BYTES:
-            _buffers.popleft()
+        newest = (buffer := np.zeros(size, np.uint8), *_buffers[: _MOST_BUFFERS - 1])
+        totals = accumulate(kept.size for kept in newest)
+        _buffers = tuple(kept for kept, total in zip(newest, totals) if total <= MOST_BYTES)
     return np.ndarray(like.shape, like.dtype, buffer, -address(buffer) % _CACHE_LINE)

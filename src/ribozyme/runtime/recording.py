@@ -279,8 +279,10 @@ class Recorder:
         self.recipe.add(replay.run, entry, Workspace.release, partial(_report, refusals))
 
     def read(self, view: View, plane: int, is_final: Callable[[Any], bool] | None = None) -> int:
-        """The place of what `view.read` gives. If it holds a NaN, the call is left to the general path unless that
-        `is_final`."""
+        """The place of what `view.read` gives.
+
+        If that holds a NaN, the call is left to the general path unless the value `is_final`.
+        """
         recipe = self.recipe
         if isinstance(view, Struct) and view.make in (dict, as_tuple):
             members = {name: self.read(inner, plane, is_final) for name, inner in view.members.items()}
