@@ -7,7 +7,7 @@ through the raw one, which carries a mark among its origins so that this can be 
 
 from ..ir import Op
 from ..ir.nodes import integer
-from . import externals
+from ..read import allocators
 
 
 def aligned_blocks(ops: list[Op]) -> dict[Op, tuple[Op, int]]:
@@ -24,4 +24,4 @@ def aligned_blocks(ops: list[Op]) -> dict[Op, tuple[Op, int]]:
 
 
 def _allocates(op: Op) -> bool:
-    return op.opcode == "alloca" or bool(externals.allocator(op))
+    return op.opcode == "alloca" or bool(allocators.allocated(op))

@@ -5,11 +5,9 @@ from functools import cache
 from math import inf
 from typing import NamedTuple
 
-from ..ir import Float, Op, Value
+from ..ir import Float, Op
 from ..ir.nodes import integer
 from ..llvm.syntax import unquote
-from ..read import allocators
-from ..read.allocators import Allocator
 from ..read.calls import INDIRECT
 from ..read.exceptions import RAISE
 
@@ -96,7 +94,6 @@ _ROUTINES = [
         Routine({0: inf}, 0, True),
     ),
     # Rust. What is not generic cannot know the user's types, and reaches them only to print them.
-    (r"\w*__rust_no_alloc_shim\w+", Routine()),
     (_rust("std::io::stdio::_e?print", "core::slice::memchr", "core::unicode", "core::slice::sort"), Routine()),
     (_rust("std::sys::random", "std::time", "core::time", "std::sys::thread_local", "core::any"), Routine()),
     (_rust("std::sys::sync::once"), Routine(world=True, initialises=True)),
@@ -111,15 +108,6 @@ _ROUTINES = [
 
 def name(op: Op) -> str:
     return str(op.attrs["callee"]) if op.opcode == "call" else ""
-
-
-def allocator(op: Op) -> Allocator | None:
-    return op.attrs.get("allocator") or allocators.allocator(unquote(name(op))) if op.opcode == "call" else None
-
-
-def freed(op: Op) -> Value | None:
-    known = op.attrs.get("deallocator") or allocators.deallocator(unquote(name(op))) if op.opcode == "call" else None
-    return op.args[known.block] if known else None
 
 
 def routine(op: Op) -> Routine | None:

@@ -6,6 +6,7 @@ from operator import or_
 
 from ..graphs import reachable
 from ..ir import Function, Op, Region
+from ..read import allocators
 from . import externals
 from .classes import MemoryClass, Origin
 from .memory import Memory
@@ -15,6 +16,8 @@ from .memory import Memory
 class Lifetimes:
     movable: dict[Op, None]  # allocations that run once at most, and whose memory nothing outside the call can see
     frees: set[Op]  # the calls that free those
+    # Scratch, and other allocations that may run many times and could move too, with the calls that free them.
+    keepable: dict[Op, MemoryClass]
     measured: set[MemoryClass]  # classes whose blocks are used to their real size, which may exceed the one asked for
 
 
@@ -33,21 +36,31 @@ def lifetimes(memory: Memory, derived: list[Function]) -> Lifetimes:
     for holder in reachable([*visible, *holding], MemoryClass.targets):
         for pointer in filter(None, holder.slots.values()):
             escaped |= pointer.origins
+    repeated: set[MemoryClass | None] = set()
     for function in program.functions.values():
         for op in function.body.walk(guards=False):
             if (freed := memory.freed(op)) and (function not in derived or freed.origins & given):
                 pinned.add(freed.memory.root)
-            elif (known := externals.allocator(op)) and (
-                known.opaque or op not in once or memory.origins(op) & escaped
-            ):
-                pinned.add(memory.target(op.result))
+            elif known := allocators.allocated(op):
+                if known.opaque or function not in derived or memory.origins(op) & escaped:
+                    pinned.add(memory.target(op.result))
+                elif op not in once:
+                    repeated.add(memory.target(op.result))
     pinned |= measured
+    repeated = (repeated - pinned) | {memory.target(op.result) for op in memory.ops if op.opcode == "scratch"}
+    pinned |= repeated
+    blocks = {op: allocators.freed(op) or op.result for op in memory.ops if _allocates_or_frees(op)}
+    keepable = {op: found for op, block in blocks.items() if (found := memory.target(block)) and found in repeated}
 
-    heap_sites = [op for op in once if externals.allocator(op) and memory.target(op.result) not in pinned]
+    heap_sites = [op for op in once if allocators.allocated(op) and memory.target(op.result) not in pinned]
     moved = sum(map(memory.origins, heap_sites))
     frees = {op for op in memory.ops if (freed := memory.freed(op)) and freed.origins & moved}
     stack_sites = [op for op in once if op.opcode == "alloca"]
-    return Lifetimes(dict.fromkeys(heap_sites + stack_sites), frees, set(filter(None, measured)))
+    return Lifetimes(dict.fromkeys(heap_sites + stack_sites), frees, keepable, set(filter(None, measured)))
+
+
+def _allocates_or_frees(op: Op) -> bool:
+    return op.opcode == "scratch" or bool(allocators.allocated(op) or allocators.freed(op))
 
 
 def _outside_loops(region: Region) -> list[Op]:

@@ -10,6 +10,7 @@ from operator import or_
 
 from ..graphs import reachable
 from ..ir import OPCODES, Effect, Float, Function, Op, Symbol, Value
+from ..read import allocators
 from ..structure import Program
 from . import externals, integers
 from .boundary import Boundary
@@ -93,7 +94,7 @@ class Memory:
         return [Access(memory, every(1), -1, inf) for memory in self.exposed() if not self.heap.is_constant(memory)]
 
     def freed(self, op: Op) -> Pointer | None:
-        return self.pointer(block) if (block := externals.freed(op)) else None
+        return self.pointer(block) if (block := allocators.freed(op)) else None
 
     def exposed(self) -> list[MemoryClass]:
         """The classes that code without a body can reach."""

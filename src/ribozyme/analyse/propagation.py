@@ -11,6 +11,7 @@ from math import inf
 from ..graphs import reachable
 from ..ir import OPCODES, PTR, Const, Effect, Float, Function, Int, Op, Ptr, Region, Symbol, Value, undef
 from ..ir.nodes import symbol
+from ..read import allocators
 from ..read.calls import INDIRECT
 from ..structure import Program
 from . import externals, integers
@@ -62,7 +63,7 @@ class _Propagation:
                 self.expose()
         memory, reached, before = self.memory, 0, 0
         for op in (op for op in memory.ops if self.aligned and op.opcode in (*_ACCESSES, "call", "verbatim")):
-            if not self.program.callee(op) and not externals.freed(op):
+            if not self.program.callee(op) and not allocators.freed(op):
                 for pointer in filter(None, map(memory.pointer, op.args[: 1 if op.opcode == "store" else None])):
                     reached |= pointer.origins
                     is_data = op.opcode not in ("load", "store") or isinstance((op.results or op.args)[-1].type, Float)
@@ -150,7 +151,7 @@ class _Propagation:
     def visit(self, op: Op) -> None:
         if op.opcode in _ACCESSES:
             self.access(op)
-        elif op.opcode == "alloca":
+        elif op.opcode in ("alloca", "scratch"):
             self.allocate(op)
         elif op.opcode in ("call", "verbatim"):
             self.call(op)
@@ -226,9 +227,9 @@ class _Propagation:
 
     def call(self, op: Op) -> None:
         memory, name = self.memory, externals.name(op)
-        if externals.allocator(op):
+        if allocators.allocated(op):
             return self.allocate(op)
-        if externals.freed(op) or name == externals.STACK_SAVE or _is_counter(op):
+        if allocators.freed(op) or name == externals.STACK_SAVE or _is_counter(op):
             return None
         results = {value: self.heap.world for value in op.results if isinstance(value.type, Ptr)}
         if routine := externals.routine(op):

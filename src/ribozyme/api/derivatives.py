@@ -26,6 +26,7 @@ from ..runtime.recording import Recorder
 from ..runtime.tags import Cells, refusal_in
 from ..runtime.values import PRIMAL, SHADOW, Array, Inert, View, address, floats_in, has_nan
 from ..runtime.workspace import Workspace
+from ..switches import Switches
 from . import selection
 from .function import Function, Loaded
 from .overloads import Overloads
@@ -250,7 +251,9 @@ class Derivative:
         elif mode is Mode.GRADIENT and not function.frame.has_simple_result:  # it is needed in order to be freed
             mode = Mode.VALUE_AND_GRADIENT
         all_tagged = bool(os.environ.get("RIBOZYME_TAG_ALL"))
-        self.request = Request(mode, self.wrt.members, self.of.members, all_tagged=all_tagged)
+        self.request = Request(
+            mode, self.wrt.members, self.of.members, all_tagged=all_tagged, switches=Switches.from_environment()
+        )
         self._loaded: dict[Request, Loaded] = {}
         self._recipes = Recipes()
 

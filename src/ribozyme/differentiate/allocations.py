@@ -1,15 +1,25 @@
 """Gives each allocation its shadow, born zeroed, and moves what it can into the arena."""
 
+from collections.abc import Container, Hashable
 from functools import reduce
+from typing import NamedTuple
 
 from ..analyse import externals
 from ..analyse.lifetimes import Lifetimes
-from ..ir import I64, PTR, Builder, Op, Value, const
+from ..ir import I64, PTR, Builder, Op, Region, Value, const
 from ..ir.nodes import integer
+from ..read import allocators
 from ..read.allocators import Allocator
 from .shadows import Shadows
 
 LARGEST_ON_STACK = 4096  # bytes. A derivative should not overflow a stack that its function fits in
+_ON_THE_STACK = Allocator("alloca")
+
+
+class Kept(NamedTuple):
+    """That the blocks of a class last until the backward sweep is done with them."""
+
+    space: str
 
 
 class Allocations:
@@ -20,19 +30,17 @@ class Allocations:
         self._locals: list[Value] = []
 
     def visit(self, b: Builder, op: Op) -> None:
-        if block := externals.freed(op):
+        if op in self.lifetimes.keepable:
+            op.attrs["keepable"] = Kept(str(self.lifetimes.keepable[op]))
+        if block := allocators.freed(op):
             return self._free(b, op, block)
-        known = externals.allocator(op) or Allocator("alloca")
-        size, movable = (
-            reduce(b.mul, (b.resize(op.args[index], I64) for index in known.factors)),
-            op in self.lifetimes.movable,
-        )
-        alignment = const(I64, 64) if known.alignment is None else b.resize(op.args[known.alignment], I64)
-        if movable and not (op.opcode == "alloca" and is_small(size)):
-            move_to_arena(op, size, alignment)
-        b.keep(op)
-        if movable and known.zeroed:
-            b.zero(op.result, size)
+        known, size = allocators.allocated(op) or _ON_THE_STACK, size_of(b, op)
+        if op in self.lifetimes.movable and not (op.opcode == "alloca" and is_small(size)):
+            move_to_arena(b, op)
+        else:
+            if op in self.lifetimes.movable:
+                op.attrs["keepable"] = Kept(str(self.shadows.memory.target(op.result)))
+            b.keep(op)
 
         if self.shadows.is_keyed(op.result) and known.zeroed:  # the address may have been used before
             if self.tangents or self.shadows.memory.target(op.result) in self.shadows.activity.tagged:
@@ -54,6 +62,8 @@ class Allocations:
         if not self.tangents or op.opcode == "arena.allocate":
             shadow = b.op("arena.zeros", size, type=PTR)
             self.of_shadows += filter(None, [shadow.op])
+        elif op.opcode == "scratch":
+            b.zero(shadow := b.op("scratch", size, type=PTR), size)
         elif op.opcode == "call" or not (is_small(size) or op.attrs.get("dynamic") or op.attrs.get("argument")):
             shadow = b.op("heap.zeros", size, type=PTR)
             self._locals += [shadow] * (op.opcode == "alloca")
@@ -74,5 +84,30 @@ def is_small(size: Value) -> bool:
     return (bytes := integer(size)) is not None and bytes <= LARGEST_ON_STACK
 
 
-def move_to_arena(op: Op, size: Value, alignment: Value) -> None:
-    op.opcode, op.args, op.attrs = "arena.allocate", [size, alignment], {}
+def size_of(b: Builder, allocation: Op) -> Value:
+    known = allocators.allocated(allocation) or _ON_THE_STACK
+    return reduce(b.mul, (b.resize(allocation.args[index], I64) for index in known.factors))
+
+
+def move_to_arena(b: Builder, op: Op) -> None:
+    """Appends the allocation. One that happens only once gets a whole cache line."""
+    known, size = allocators.allocated(op) or _ON_THE_STACK, size_of(b, op)
+    alignment = const(I64, 16 if "keepable" in op.attrs and op.opcode != "alloca" else 64)
+    op.args = [
+        size,
+        alignment if known.alignment is None else b.op("umax", b.resize(op.args[known.alignment], I64), alignment),
+    ]
+    op.opcode, op.attrs = "arena.allocate", {}
+    b.keep(op)
+    if known.zeroed:
+        b.zero(op.result, size)
+
+
+def keep_blocks(body: Region, met: Container[Hashable]) -> None:
+    for region in list(body.regions()):
+        ops, region.ops = region.ops, []
+        for op in ops:
+            if op.attrs.get("keepable") not in met:
+                region.ops.append(op)
+            elif op.results and not allocators.freed(op):
+                move_to_arena(Builder(region, op.location), op)

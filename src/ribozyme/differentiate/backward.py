@@ -6,11 +6,13 @@ get each of them back, and `tape` carries that out.
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from ..analyse import MemoryClass, Part
+from ..analyse import Access, Part
 from ..analyse.overwrites import Overwrites
 from ..ir import PTR, Builder, Const, Function, Op, Region, Value, const
+from ..loops.reductions import Carried
 from .copies import copy_backward
 from .links import total
 from .shadows import Place
@@ -26,8 +28,10 @@ class Halves:
     backward: Function
     twins: dict[Region, Region] = field(default_factory=dict)
     calls: dict[Op, Op] = field(default_factory=dict)  # each call of a backward half, with that of its forward half
-    # What it would take to put back the old contents of a class, in either sweep. It stays only if the plan wants it.
-    undoing: dict[Op, MemoryClass] = field(default_factory=dict)
+    # What it would take to put back what each write replaces, in either sweep. It stays only if the plan wants it.
+    undoing: dict[Op, Access] = field(default_factory=dict)
+    promised: list[Hashable] = field(default_factory=list)  # what the plan must see to, for the sake of fused loops
+    fused: bool = False  # the halves are of one trip of a loop, and the backward one follows at once
 
 
 class Reversal:
@@ -103,7 +107,7 @@ class Reversal:
 
     def undo(self, op: Op) -> list[Op]:
         """Builds what would undo a write. Returns what must run before that write."""
-        if not (memory := self.overwrites.to_undo.get(op)):
+        if not (write := self.overwrites.to_undo.get(op)):
             return []
         before, address = Builder(location=op.location), op.args[0]
         if op.opcode == "store":
@@ -111,8 +115,8 @@ class Reversal:
         else:
             saved = before.op("tape.reserve", before.op("and", before.add(op.args[2], 7), -8), type=PTR)
             before.emit("copy", [saved, address, op.args[2]], disjoint=True)
-            self.b.emit("copy", [address, saved, op.args[2]], disjoint=True)
-        self.halves.undoing |= dict.fromkeys([*before.region.ops, self.b.region.ops[-1]], memory)
+            self.b.emit("copy", [address, saved, op.args[2]], disjoint=True, space=op.attrs["space"])
+        self.halves.undoing |= dict.fromkeys([*before.region.ops, self.b.region.ops[-1]], write)
         return before.region.ops
 
     def branch(self, op: Op, incoming: dict[tuple[int, Part], Value], adjoints: Adjoints) -> None:
@@ -134,10 +138,13 @@ class Reversal:
         carried = list(dict.fromkeys((index, part._replace(value=body.params[index])) for index, part in either))
         finals = [incoming.get((i, part._replace(value=op.results[i]))) or _or_zero({}, part) for i, part in carried]
         with b.loop(op.args[0] if op.counted else op.result, *finals) as twin:
-            twin.attrs = dict(op.attrs)
+            twin.attrs = op.attrs | {"downward": True}
         seeds = [(part._replace(value=body.yields[i]), seed) for (i, part), seed in zip(carried, twin.body.params[1:])]
         left = self.region(body, twin.body, seeds)
         twin.body.yields[1:] = [_or_zero(left, part) for _, part in carried]
+        sums = [at for at, found in Carried(op).reductions.items() if found.by == "fadd"] if carried else []
+        for position in (position for position, (i, _) in enumerate(carried, 1) if i in sums):
+            twin.body.yields[position] = twin.body.params[position]  # the same for every term, whatever branches say
         given = [(part._replace(value=op.args[i]), result) for (i, part), result in zip(carried, twin.results[1:])]
 
         # A value from outside the loop gets a term from every trip.

@@ -21,11 +21,9 @@ def copy_forward(shadows: Shadows, b: Builder, op: Op) -> None:
         shadows.clear(b, destination, size)
         _deliver(b, held, size, Place(shadows, b, op).store)
     else:
-        b.emit(
-            "copy",
-            [shadows.pointer(b, destination), shadows.pointer(b, source), size],
-            disjoint=op.attrs.get("disjoint"),
-        )
+        shadow = [shadows.pointer(b, destination), shadows.pointer(b, source), size]
+        into, out_of = map(shadows.space, (destination, source))
+        b.emit("copy", shadow, disjoint=op.attrs.get("disjoint"), space=into, source=out_of)
 
 
 def copy_backward(shadows: Shadows, b: Builder, op: Op) -> None:

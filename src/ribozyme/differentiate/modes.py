@@ -1,19 +1,21 @@
 """The steps of each mode, in order."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
 from ..analyse import Access, Activity, MemoryClass
 from ..analyse.lifetimes import lifetimes
 from ..analyse.overwrites import Overwrites, overwrites
 from ..graphs import reachable
-from ..ir import I64, PTR, Function, Op, Value, const, undef
+from ..ir import PTR, Function, Op, Value, undef
 from ..ir.simplify import eliminate_dead, simplify
 from ..ir.trace import checked
-from .allocations import Allocations, move_to_arena
+from ..switches import Switches
+from .allocations import Allocations, Kept, keep_blocks
 from .backward import Halves, Reversal
-from .plan import Options, Plan, plan, uses
+from .fusion import fuse
+from .plan import Options, Plan, plan
 from .shadows import Shadows
 from .sweep import Sweep, derived_name
 from .tape import Taping
@@ -40,7 +42,9 @@ def forward_mode(activity: Activity) -> Derivative:
     return Derivative(activity.functions, [], shadows.statics_size)
 
 
-def reverse_mode(activity: Activity, changeable: Collection[Access], unwanted: MemoryClass | None) -> Derivative:
+def reverse_mode(
+    activity: Activity, changeable: Collection[Access], unwanted: MemoryClass | None, switches: Switches
+) -> Derivative:
     """`changeable` is what others may write between the two sweeps, and `unwanted` holds a result that nobody reads."""
     memory, entry, shadows = activity.memory, activity.memory.program.entry, Shadows(activity)
     lives = lifetimes(memory, activity.functions)
@@ -54,21 +58,22 @@ def reverse_mode(activity: Activity, changeable: Collection[Access], unwanted: M
         for call in pair.calls.values():
             call.add_result(PTR)
         eliminate_dead(pair.backward)
-    entry.body.ops = [op for op in entry.body.ops if op.opcode != "store" or op.attrs.get("space") != str(unwanted)]
+    for region in entry.body.regions():
+        region.ops = [op for op in region.ops if op.opcode != "store" or op.attrs.get("space") != str(unwanted)]
 
     options = _options(sweep, written)
+    for pair in halves.values() if switches.fusion else ():
+        fuse(pair, options)
     plans = _plan_all(halves, options, entry)
-    reloaded = {memory.target(op.args[0]) for p in plans.values() for op in p.recomputed if op.opcode == "load"}
-    for op in lives.movable:  # the stack is gone by the time of the backward sweep
-        if op.opcode == "alloca" and memory.target(op.result) in reloaded:
-            move_to_arena(op, op.args[0], const(I64, 64))
     for name, pair in halves.items():
         for backward, forward in pair.calls.items():
             backward.args += _passed(forward, plans)
-        _drop_unwanted_undoing(pair, plans[name].undone)
         Taping(pair, plans[name]).run()
         pair.forward.body.substitute({op.result: undef(PTR) for op in options.late})
         pair.forward.name = derived_name(name, "forward")
+    met = {need for found in plans.values() for need in found.met}
+    for pair in halves.values():
+        keep_blocks(pair.forward.body, met)
     functions = [function for pair in halves.values() for function in (pair.forward, pair.backward)]
     for function in functions:
         simplify(checked(function, "tape"))
@@ -76,19 +81,24 @@ def reverse_mode(activity: Activity, changeable: Collection[Access], unwanted: M
 
 
 def _options(sweep: Sweep, written: Overwrites) -> Options:
-    loads: dict[Op, MemoryClass | None] = {**dict.fromkeys(written.repeatable), **written.repeatable_after_undoing}
-    loads |= {shadow: None for shadow, primal in sweep.shadow_loads.items() if primal in written.repeatable}
+    loads: dict[Op, list[Hashable]] = {op: [] for op in written.repeatable}
+    loads |= {op: [*writes] for op, writes in written.repeatable_after_undoing.items()}
+    keepable = {op.attrs.get("keepable") for function in sweep.activity.functions for op in function.body.walk()}
+    for op, needs in loads.items():
+        if (need := Kept(op.attrs.get("source" if op.opcode == "copy" else "space", ""))) in keepable:
+            needs.append(need)
+    loads |= {shadow: [] for shadow, primal in sweep.shadow_loads.items() if primal in written.repeatable}
 
     # A shadow that the forward sweep only computes addresses in need not exist until the backward sweep.
     derived: dict[Value, list[Value]] = defaultdict(list)
     kept: set[Value] = set()
     for function in sweep.activity.functions:
-        for op, value in uses(function.body):
-            if op and op.opcode in ("ptradd", "select"):
-                derived[value].append(op.result)
-            elif op and "original" in op.attrs:
-                params = sweep.program.functions[op.attrs["original"]].body.params
-                derived[value] += [param for arg, param in zip(op.args, params) if arg is value]
+        for user, value in function.body.uses():
+            if user and user.opcode in ("ptradd", "select"):
+                derived[value].append(user.result)
+            elif user and "original" in user.attrs:
+                params = sweep.program.functions[user.attrs["original"]].body.params
+                derived[value] += [param for arg, param in zip(user.args, params) if arg is value]
             else:
                 kept.add(value)
     addresses = {op: reachable(op.results, derived.__getitem__) for op in sweep.allocations.of_shadows}
@@ -115,10 +125,3 @@ def _plan_all(halves: dict[str, Halves], options: Options, entry: Function) -> d
         if plans[name].params != before:
             work |= {n: None for n, h in halves.items() if any(c.attrs["original"] == name for c in h.calls.values())}
     return plans
-
-
-def _drop_unwanted_undoing(pair: Halves, undone: Collection[MemoryClass]) -> None:
-    unwanted = {op for op, memory in pair.undoing.items() if memory not in undone}
-    for region in [*pair.forward.body.regions(), *pair.backward.body.regions()]:
-        region.ops = [op for op in region.ops if op not in unwanted]
-    eliminate_dead(pair.backward)

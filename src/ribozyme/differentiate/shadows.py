@@ -46,7 +46,10 @@ class Shadows:
         if self.is_keyed(primal):
             b.call("rz.keyed.clear", [primal, size])
         else:
-            b.zero(self.pointer(b, primal), size)
+            b.zero(self.pointer(b, primal), size, space=self.space(primal))
+
+    def space(self, primal: Value) -> str:
+        return f"d{self.memory.target(primal)}"
 
 
 class Place:
@@ -56,7 +59,7 @@ class Place:
         self.shadows, self.b, self.primal = shadows, b, op.args[argument]
         memory = shadows.memory.target(self.primal)
         self.tagged = memory in shadows.activity.tagged
-        self.attrs: dict[str, Any] = {"space": f"d{memory}"}
+        self.attrs: dict[str, Any] = {"space": shadows.space(self.primal)}
         if op.opcode == "copy" or op.attrs.get("align", 8) < min(8, (op.results or op.args)[-1].type.align):
             self.attrs["align"] = 1
 

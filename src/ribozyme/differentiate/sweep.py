@@ -9,9 +9,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..analyse import Activity, Part, externals
+from ..analyse import Activity, Part
 from ..ir import OPCODES, PTR, Builder, Effect, Function, Int, Op, Region, Value, const
 from ..llvm.syntax import quote, unquote
+from ..read import allocators
 from ..read.operands import initial_pointers
 from .allocations import Allocations
 from .copies import copy_forward
@@ -118,8 +119,8 @@ class Sweep:
             self.add_results(op, results)
         elif op.opcode == "guard":  # its memory may be in the arena by now, and the call is about to stop
             for region in op.body.regions():
-                region.ops = [inner for inner in region.ops if not externals.freed(inner)]
-        elif op.opcode == "alloca" or externals.allocator(op) or externals.freed(op):
+                region.ops = [inner for inner in region.ops if not allocators.freed(inner)]
+        elif op.opcode in ("alloca", "scratch") or allocators.allocated(op) or allocators.freed(op):
             return self.allocations.visit(self.b, op)
         self.b.keep(op)
         if op.opcode in ("load", "store", "copy", "fill"):
@@ -185,6 +186,8 @@ class Sweep:
         if not where:
             return
         op.attrs["space"] = str(where.memory)
+        if op.opcode == "copy" and (source := self.memory.target(op.args[1])):
+            op.attrs["source"] = str(source)
         if not shadows.exists(op.args[0]):
             return
         place = Place(shadows, b, op)

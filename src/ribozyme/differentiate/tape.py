@@ -2,20 +2,24 @@
 
 The tape is a tree of *frames*, allocated in order from one arena and only ever read afterwards. A function has one
 frame, whose address its forward half returns. A counted loop reserves the frames of all its trips at once and indexes
-them. Any other loop links each trip's frame to the one before. A branch uses the frame around it.
+them. Any other loop adds a frame on each trip, linked to the one before if something else may come in between. A branch
+uses the frame around it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from ..graphs import reachable
-from ..ir import I1, I8, PTR, Builder, Const, Op, Region, Scalar, Value, const, undef
+from ..ir import I1, I8, I64, PTR, Builder, Const, Op, Region, Scalar, Value, const
+from ..ir.simplify import eliminate_dead
 from ..ir.types import round_up
-from .allocations import is_small
+from .allocations import keep_blocks
 from .backward import Halves
-from .plan import Plan, uses
+from .plan import Plan
+
+_USING_THE_TAPE = {"call", "cell.new", "keyed", "tape.reserve"}
 
 
 @dataclass(eq=False)
@@ -46,8 +50,9 @@ class _Frame:
 
 
 class Taping:
-    def __init__(self, halves: Halves, plan: Plan) -> None:
-        self.halves, self.plan = halves, plan
+    def __init__(self, halves: Halves, plan: Plan, linked: Collection[Op] = ()) -> None:
+        """The loops that are to be `linked` in any case carry their last frame last, and so do their twins."""
+        self.halves, self.plan, self.linked = halves, plan, linked
         self.forward, self.backward = halves.forward.body, halves.backward.body
         self.home = {value: region for region in self.forward.regions() for value in region.own_values()}
         self.frames: dict[Region, _Frame] = {}
@@ -55,26 +60,43 @@ class Taping:
         self.restored: dict[Value, Value] = {}
         self.builders: dict[Region, Builder] = {}
         self.loops: dict[Region, Op] = {}
-        self.to_release: dict[Region, Value] = {}
         self.spaces: dict[Value, str] = {}
 
     def run(self) -> None:
-        """The forward half gains a last result, and the backward half gains that and the parameters that it needs."""
+        """The forward half gains a last result, and the backward half gains that and the parameters that it needs.
+
+        Halves that are fused need neither, and what the forward one has at the top is still at hand.
+        """
+        self.settle()
+        if self.halves.fused:
+            self.restored = {
+                value: value for value in self.forward.own_values() if value.op not in self.plan.recomputed
+            }
         root = self.frames[self.forward] = _Frame(None)
         self.allot(root, self.gather(self.forward, set(self.stored())))
         self.write(self.forward, root)
-        self.forward.yields.append(root.base)
-        for value in [root.base, *(self.forward.params[index] for index in sorted(self.plan.params))]:
-            self.backward.params.append(Value(value.type))
-            self.restored[value] = self.backward.params[-1] if not isinstance(value, Const) else value
+        if not self.halves.fused:
+            self.forward.yields.append(root.base)
+            for value in [root.base, *(self.forward.params[index] for index in sorted(self.plan.params))]:
+                self.backward.params.append(Value(value.type))
+                self.restored[value] = self.backward.params[-1] if not isinstance(value, Const) else value
         self.read(self.backward)
+
+    def settle(self) -> None:
+        """Drops the undoing that is not wanted, and keeps the scratch that is."""
+        undoing, met = self.halves.undoing, self.plan.met
+        for region in [*self.forward.regions(), *self.backward.regions()]:
+            region.ops = [op for op in region.ops if op not in undoing or undoing[op] in met]
+        eliminate_dead(self.halves.backward)
+        for op in (op for op in self.forward.ops if op.regions and self.halves.fused):
+            keep_blocks(Region([], [op]), met)
 
     def stored(self) -> list[Value]:
         def sources(value: Value) -> list[Value]:
             return value.op.args if value.op in self.plan.recomputed and value.op else []
 
-        needed = reachable((value for _, value in uses(self.backward)), sources)
-        given = {*self.forward.params, *(r.params[0] for r in self.forward.regions() if r.params)}
+        needed = reachable((value for _, value in self.backward.uses()), sources)
+        given = {*self.forward.params, *self.restored, *(r.params[0] for r in self.forward.regions() if r.params)}
         return [v for v in needed if v in self.home and v not in given and v.op not in self.plan.recomputed]
 
     def allot(self, frame: _Frame, values: list[Value]) -> None:
@@ -87,15 +109,23 @@ class Taping:
         for op in region.ops:
             if op.opcode == "if":
                 values += [value for arm in op.regions for value in self.gather(arm, stored)]
-            elif op.opcode == "loop" and (inner := self.gather(op.body, stored)):
+            elif op.opcode == "loop":
+                known, inner = len(self.frames), self.gather(op.body, stored)
+                if not inner and op not in self.linked:
+                    continue
+                opcodes = {nested.opcode for nested in op.body.walk(guards=False)}
+                interleaved = len(self.frames) > known or not _USING_THE_TAPE.isdisjoint(opcodes)
                 frame = self.frames[op.body] = _Frame(op)
-                if op.counted:
-                    frame.columns = not any(nested.opcode in ("loop", "call") for nested in op.body.walk(guards=False))
-                else:
-                    frame.last = op.results[op.carry(undef(PTR))]
+                if op in self.linked or (interleaved and not op.counted):
+                    frame.last = op.results[op.carry(const(PTR, 0))]
+                elif op.counted:
+                    frame.columns = not interleaved and not self.halves.fused
                 self.allot(frame, inner)
-                values.append(frame.last or frame.base)
-                self.home[values[-1]] = region
+                if self.halves.fused and region is self.forward:
+                    self.restored[frame.last or frame.base] = frame.last or frame.base
+                else:
+                    values.append(frame.last or frame.base)
+                    self.home[values[-1]] = region
         return values
 
     def attrs(self, value: Value) -> dict[str, object]:
@@ -112,15 +142,21 @@ class Taping:
                 b.store(address, b.resize(value, _stored_type(value)), **self.attrs(value))
 
         if frame and (frame.last or not frame.loop):
-            frame.base = b.op("tape.reserve", frame.size, type=PTR) if frame.size else const(PTR, 0)
+            if self.halves.fused and not frame.loop:
+                frame.base = b.alloca(max(frame.size, 8), 64)
+                self.restored[frame.base] = frame.base
+            else:
+                frame.base = b.op("tape.reserve", frame.size, type=PTR) if frame.size else const(PTR, 0)
             if frame.last:
-                b.store(frame.base, region.params[-1], space="tape.links")
+                b.store(frame.base, region.params[-1], **self.attrs(frame.base))
                 region.yields[-1], self.home[frame.base] = frame.base, region
+        elif frame and frame.loop and not frame.loop.counted:
+            b.emit("tape.extend", [const(I64, frame.size)])
         record(region.params)
         for op in ops:
             b.location, inner = op.location, self.frames.get(op.body) if op.opcode == "loop" else None
             if inner and not inner.last:
-                size = b.op("and", b.add(b.mul(op.args[0], inner.size), 7), -8)
+                size = b.op("and", b.add(b.mul(op.args[0], inner.size * op.counted), 7), -8)
                 region.ops.append(reserve := Op("tape.reserve", [size], location=op.location))
                 reserve.results, inner.base.op = [inner.base], reserve
                 record([inner.base])
@@ -131,7 +167,7 @@ class Taping:
 
     def read(self, region: Region) -> None:
         ops, region.ops = region.ops, []
-        b = self.builders[region] = Builder(region)
+        self.builders[region] = Builder(region)
         for op in ops:
             op.args = [self.get(arg) for arg in op.args]
             for nested in op.regions:
@@ -139,8 +175,6 @@ class Taping:
                 self.read(nested)
             region.ops.append(op)
         region.yields = [self.get(value) for value in region.yields]
-        if region in self.to_release:
-            b.emit("arena.release", [self.to_release[region]])
 
     def get(self, value: Value) -> Value:
         """A forward value's stand-in. It is built in the twin of the value's own region, just before its first use."""
@@ -154,20 +188,18 @@ class Taping:
             loaded = b.load(_stored_type(value), self.holder[value].address(b, value, self.get), **self.attrs(value))
             return b.resize(loaded, value.type)
         if not value.op:  # a loop's index
-            return b.sub(b.sub(self.loops[b.region].args[0], 1), b.region.params[0])
+            return b.region.params[0]
         if value.op.opcode == "tape.reserve":  # a linked frame
             loop, last = self.loops[b.region], self.frames[home].last
             assert last
             position = loop.carry(self.get(last))
-            loop.body.yields[position] = b.load(PTR, loop.body.params[position], space="tape.links")
+            loop.body.yields[position] = b.load(PTR, loop.body.params[position], **self.attrs(value))
             return loop.body.params[position]
         copies = {arg: self.get(arg) for arg in value.op.args}
         op = value.op.clone(copies)
         if op.opcode == "arena.zeros":
-            if is_small(op.args[0]):
-                b.zero(block := b.alloca(op.args[0], 64), op.args[0])
-                return block
-            self.to_release.setdefault(b.region, op.result)
+            b.zero(block := b.op("scratch", op.args[0], type=PTR), op.args[0])
+            return block
         return b.insert(op)[value.op.results.index(value)]
 
 

@@ -26,8 +26,10 @@ from ..frontend.signature import Signature
 from ..frontend.sources import translate
 from ..ir import F32, Float, Op, Symbol
 from ..ir.trace import dump
+from ..llvm import binding
 from ..llvm.syntax import Prototype
 from ..llvm.text import Entity, ModuleText
+from ..loops import prepare_loops
 from ..prepare import library, places
 from ..prepare.entry import ENTRY, Frame, frame
 from ..prepare.optimise import optimise
@@ -36,6 +38,7 @@ from ..read import Callees
 from ..read.allocators import Allocator
 from ..structure import structure_program
 from ..tune import tune
+from ..widen import Machine, widen
 from .cache import cached, digest
 from .request import FRAME, Areas, Mode, Request
 
@@ -187,7 +190,13 @@ class Unit:
         guarded = request.guarded or request.mode is Mode.PULLBACK or bool(activity.tagged) or not is_repeatable(memory)
 
         derivative = _differentiate(activity, request, written | areas.fleeting)
-        tune(derivative)
+        tune(derivative, switches := request.switches)
+        if switches.widening:
+            widen(
+                [*derivative.forward, *derivative.backward],
+                Machine.offering(binding.features(), switches.strict),
+                switches,
+            )
         outputs = (
             f.type for area in areas.areas.values() for f in area.fields if f.output and isinstance(f.type, Float)
         )
@@ -203,7 +212,8 @@ class Unit:
         module = self._prepared(areas.entry().text)
         dump("prepared.ll", module.text)
         callees = Callees(self._library.address_taken, self.allocators)
-        return analyse_memory(structure_program(module, ENTRY, callees), areas.boundary())
+        prepare_loops(program := structure_program(module, ENTRY, callees), areas.request.switches)
+        return analyse_memory(program, areas.boundary())
 
     def _read(self, memory: Memory, areas: Areas) -> frozenset[str]:
         seen = 0
@@ -262,4 +272,4 @@ def _differentiate(activity: Activity, request: Request, written: frozenset[str]
     unwanted = (
         heap.object(FRAME).memory.root if request.mode is Mode.GRADIENT and not activity.tagged_at_boundary else None
     )
-    return reverse_mode(activity, changeable, unwanted)
+    return reverse_mode(activity, changeable, unwanted, request.switches)

@@ -16,6 +16,7 @@ from ..ir import I8, I64, PTR, Int
 from ..llvm.text import Entity
 from ..prepare.collect import scalar
 from ..prepare.entry import RESULT, Frame
+from ..switches import Switches
 
 FRAME, COLLECTED, ELSEWHERE = "", "(collected)", "(elsewhere)"
 _LONGEST_LISTED = 16
@@ -40,6 +41,7 @@ class Request:
     exposed: bool = False  # pointers that we cannot follow may lead back into those objects
     overlaps: tuple[tuple[str, ...], ...] = ()
     all_tagged: bool = False  # slow and obvious, as an oracle for the analysis
+    switches: Switches = Switches()  # noqa: RUF009
     guarded: bool = False  # every product of a derivative and a partial must test for zero
 
 

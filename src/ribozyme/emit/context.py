@@ -27,6 +27,7 @@ class Context(ctypes.Structure):
         (name, ctypes.c_int64)
         for name in (
             *("tape", "tape_end", "arena", "arena_end"),  # the next free byte of each, and its limit
+            "scratch",  # the lowest byte in use, of a stack that grows down from the end of the arena
             "tape_start",
             "heap",  # the list of blocks to free when the call is over
             *("frame", "shadow", "statics"),

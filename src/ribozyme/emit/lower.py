@@ -2,13 +2,14 @@
 
 import math
 
+from ..differentiate.allocations import is_small
 from ..errors import NotDifferentiable
 from ..graphs import reachable
 from ..ir import F32, F64, Builder, Function, Op, Region, Value
 from ..ir.nodes import from_bits
 from . import cells
-from .context import Failure, fail
-from .support import SUPPORT, build
+from .context import Failure, fail, read, write
+from .support import CACHE_LINE, SUPPORT, build
 
 _SUM = "reassoc contract nsz"
 
@@ -35,9 +36,16 @@ class Lowering:
     def _region(self, region: Region) -> None:
         ops, region.ops = region.ops, []
         with self._b.inside(region):
+            top = None
             for op in ops:
                 op.args, self._b.location = [self._same.get(arg, arg) for arg in op.args], op.location
+                if op.opcode == "scratch" and is_small(op.args[0]):
+                    op.opcode, op.attrs = "alloca", {"align": CACHE_LINE}
+                elif op.opcode == "scratch":
+                    top = top or read(self._b, "scratch")
                 self._same.update(zip(op.results, self._op(op)))
+            if top:
+                write(self._b, "scratch", top)
         region.yields = [self._same.get(value, value) for value in region.yields]
 
     def _op(self, op: Op) -> list[Value]:

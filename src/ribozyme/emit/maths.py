@@ -27,9 +27,9 @@ def vector_forms(op: Op) -> dict[str, int]:
     """The C library's symbols for the operation on this processor, each with its number of lanes."""
     if (type := op.result.type) not in (F32, F64):
         return {}
-    features, forms = binding.processor()[1].split(","), {}
+    features, forms = binding.features(), {}
     for feature, letter, bits in host.VECTOR_MATHS:
         symbol = f"_ZGV{letter}N{bits // type.bits}{'v' * len(op.args)}_{op.opcode}{_LIBM_SUFFIX[str(type)]}"
-        if f"+{feature}" in features and host.provides(symbol):
+        if feature in features and host.provides(symbol):
             forms[symbol] = bits // type.bits
     return forms

@@ -195,6 +195,7 @@ def stand_in(replaced: str) -> str:
 
 
 def _begin(b: Builder, context: Value) -> None:
+    write(b, "scratch", b.load(PTR, field(b, "arena_end", context)), context)
     for name in ("failure", "length", "user_file", "guard_count"):
         write(b, name, 0, context)
 

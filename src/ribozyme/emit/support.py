@@ -12,7 +12,7 @@ from .context import Failure, fail, field, read, write
 
 Body = Callable[..., Value | None]
 SUPPORT: dict[str, tuple[Body, Sequence[Scalar], str]] = {}
-_PAGE, _BUCKETS, HEAP_HEADER = 4096, 4096, 64
+_PAGE, _BUCKETS, HEAP_HEADER, CACHE_LINE = 4096, 4096, 64, 64
 
 
 def build(name: str, body: Body, types: Sequence[Scalar], attributes: str = "") -> Function:
@@ -35,10 +35,13 @@ def _exhausted(b: Builder) -> None:
     fail(b, Failure.MEMORY)
 
 
-def _advance(b: Builder, cursor: str, start: Value, size: Value) -> Value:
-    room = b.sub(b.as_integer(read(b, f"{cursor}_end")), b.as_integer(start))
-    with b.guard(b.compare("ugt", size, room)):
+def _require_room(b: Builder, start: Value, end: Value, size: Value) -> None:
+    with b.guard(b.compare("ugt", size, b.op("smax", b.sub(b.as_integer(end), b.as_integer(start)), 0))):
         b.call("rz.exhausted", [])
+
+
+def _advance(b: Builder, cursor: str, start: Value, size: Value) -> Value:
+    _require_room(b, start, read(b, {"tape": "tape_end", "arena": "scratch"}[cursor]), size)
     write(b, cursor, b.offset(start, size))
     return start
 
@@ -46,6 +49,28 @@ def _advance(b: Builder, cursor: str, start: Value, size: Value) -> Value:
 @_support("tape.reserve", I64, attributes="alwaysinline")
 def _reserve(b: Builder, size: Value) -> Value:
     return _advance(b, "tape", read(b, "tape"), size)
+
+
+@_support("tape.extend", I64, attributes="alwaysinline")
+def _extend(b: Builder, size: Value) -> None:
+    _reserve(b, size)
+
+
+@_support("tape.align", attributes="alwaysinline")
+def _align_tape(b: Builder) -> None:
+    b.op("tape.reserve", b.op("and", b.sub(0, read(b, "tape", I64)), CACHE_LINE - 1), type=PTR)
+
+
+@_support("tape.release", PTR, attributes="alwaysinline")
+def _release_tape(b: Builder, block: Value) -> None:
+    write(b, "tape", block)
+
+
+@_support("scratch", I64, attributes="alwaysinline")
+def _scratch(b: Builder, size: Value) -> Value:
+    _require_room(b, b.offset(read(b, "arena"), CACHE_LINE), top := read(b, "scratch"), size)
+    write(b, "scratch", block := b.offset(top, b.op("and", b.sub(0, size), -CACHE_LINE)))
+    return block
 
 
 @_support("arena.allocate", I64, I64, attributes="alwaysinline")

@@ -7,10 +7,10 @@ on the tape. LLVM is told so through alias tags of our own.
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import count
 
-from ..ir import I1, I32, Const, Float, Function, Op, Ptr, Region, Scalar, Symbol, Value
-from ..ir.nodes import FALSE, integer
+from ..ir import I1, I32, I64, Const, Float, Function, Lanes, Op, Ptr, Region, Scalar, Symbol, Value, const
+from ..ir.nodes import FALSE, from_bits, integer
 from ..ir.opcodes import ARITHMETIC, CASTS, INTEGER
-from ..ir.types import VOID, Struct, Type, Vector, members
+from ..ir.types import VOID, Struct, Type, Vector, members, overload
 from ..llvm.syntax import Prototype, Typed
 from ..read.calls import INDIRECT
 from . import maths
@@ -27,6 +27,7 @@ class ModuleWriter:
         self.ours: set[str] = set()
         self.spaces: dict[str, int] = {}
         self.vector_maths: dict[str, None] = {}
+        self.nodes = [f'!{_FIRST_METADATA} = !{{!"ribozyme"}}']
 
     def write(self, functions: Sequence[Function]) -> str:
         self.ours = {function.name for function in functions if not function.exported}
@@ -36,20 +37,30 @@ class ModuleWriter:
             used = ", ".join(f"ptr @{name}" for name in self.vector_maths)
             type = f"[{len(self.vector_maths)} x ptr]"
             lines.append(f'@llvm.compiler.used = appending global {type} [{used}], section "llvm.metadata"')
-        lines.append(f'!{_FIRST_METADATA} = !{{!"ribozyme"}}')
-        for index, tag in enumerate(self.spaces.values()):
-            lines += [
-                f'!{tag - 1} = !{{!"space {index}", !{_FIRST_METADATA}, i64 0}}',
-                f"!{tag} = !{{!{tag - 1}, !{tag - 1}, i64 0}}",
-            ]
-        return "\n".join([*lines, ""])
+        return "\n".join([*lines, *self.nodes, ""])
 
     def declare(self, name: str, abi: Prototype, attributes: str = "") -> None:
         self.declarations.setdefault(name, f"declare {abi.returns} @{name}({abi.param_types()}) {attributes}")
 
+    def node(self, members: str, distinct: bool = False) -> int:
+        """A new piece of metadata. One that is distinct begins with itself."""
+        number = _FIRST_METADATA + len(self.nodes)
+        self.nodes.append(
+            f"!{number} = distinct !{{!{number}, {members}}}" if distinct else f"!{number} = !{{{members}}}"
+        )
+        return number
+
     def tag(self, op: Op) -> str:
-        space = op.attrs.get("space")
-        return f", !tbaa !{self.spaces.setdefault(space, _FIRST_METADATA + 2 + 2 * len(self.spaces))}" if space else ""
+        if not (space := op.attrs.get("space")):
+            return ""
+        if space not in self.spaces:
+            type = self.node(f'!"space {len(self.spaces)}", !{_FIRST_METADATA}, i64 0')
+            self.spaces[space] = self.node(f"!{type}, !{type}, i64 0")
+        return f", !tbaa !{self.spaces[space]}"
+
+    def finished_loop(self) -> int:
+        """Tells LLVM to spend no time or code on making a loop faster."""
+        return self.node('!{!"llvm.loop.isvectorized", i32 1}, !{!"llvm.loop.unroll.runtime.disable"}', distinct=True)
 
 
 def _packed(types: Sequence[Scalar]) -> Type:
@@ -91,6 +102,8 @@ class _FunctionWriter:
             return self.names.get(value) or self.names.setdefault(value, f"%v{next(self.numbers)}")
         if value.bits is None:
             return "undef"
+        if isinstance(value.type, Lanes):
+            return f"splat ({self.typed(from_bits(value.type.element, value.bits))})"
         if isinstance(value.type, Ptr):
             return f"inttoptr (i64 {value.signed} to {value.type})" if value.bits else "null"
         if isinstance(value.type, Float):
@@ -185,17 +198,21 @@ class _FunctionWriter:
         self.lines.append(f"br i1 {entered}, label {head}, label {end}")
         self.start(head)
         self.lines.append("")
-        at = len(self.lines) - 1
+        at, count = len(self.lines) - 1, Value(I64) if op.attrs.get("downward") else body.params[0]
+        if count is not body.params[0]:
+            self.names[body.params[0]] = self.temporary(
+                f"sub i64 {self.temporary(f'add i64 {limit}, -1')}, {self.name(count)}"
+            )
         self.region(body)
-        following = [self.temporary(f"add nuw nsw {self.typed(body.params[0])}, 1"), *map(self.name, body.yields[1:])]
+        following = [self.temporary(f"add nuw nsw {self.typed(count)}, 1"), *map(self.name, body.yields[1:])]
         more = "true" if integer(op.args[0]) == -1 else self.temporary(f"icmp ne i64 {following[0]}, {limit}")
-        self.lines.append(
-            f"br i1 {self.temporary(f'and {self.typed(body.yields[0])}, {more}')}, label {head}, label {end}"
-        )
+        again = self.temporary(f"and {self.typed(body.yields[0])}, {more}")
+        hint = f", !llvm.loop !{self.module.finished_loop()}" if op.attrs.get("cold") or op.attrs.get("wide") else ""
+        self.lines.append(f"br i1 {again}, label {head}, label {end}{hint}")
         sources = [
             ((first, before), (then, self.block)) for first, then in zip(["0", *map(self.name, op.args[1:])], following)
         ]
-        self.lines[at] = "\n  ".join(map(self.phi, body.params, sources))
+        self.lines[at] = "\n  ".join(map(self.phi, [count, *body.params[1:]], sources))
         self.start(end)
         self.lines += map(self.phi, op.results, sources)
 
@@ -205,6 +222,8 @@ class _FunctionWriter:
             return f"{opcode} {op.attrs.get('predicate', flags)} {self.typed(args[0])}, {self.name(args[1])}"
         if opcode in CASTS:
             return f"{opcode} {flags} {self.typed(args[0])} to {op.result.type}"
+        if lanewise := self.across_lanes(op):
+            return lanewise
         match opcode:
             case "select" | "freeze" | "fneg":
                 return f"{opcode} {', '.join(map(self.typed, args))}"
@@ -226,6 +245,42 @@ class _FunctionWriter:
             case "call" | "intrinsic":
                 return self.call(op, op.attrs["callee"], _PURE * (opcode == "intrinsic"))
         return self.maths(op)
+
+    def across_lanes(self, op: Op) -> str | None:
+        args = ", ".join(map(self.typed, op.args))
+        match op.opcode:
+            case "splat":
+                first = self.temporary(f"insertelement {op.result.type} poison, {args}, i64 0")
+                picks = f"{op.result.type.of(I32)} zeroinitializer"
+                return f"shufflevector {op.result.type} {first}, {op.result.type} poison, {picks}"
+            case "steps":
+                return self.call(op, f"llvm.stepvector.{overload(op.result.type)}")
+            case "shuffle":
+                picks = ", ".join(f"i32 {pick}" for pick in op.attrs["picks"])
+                return f"shufflevector {args}, {op.result.type.of(I32)} <{picks}>"
+            case "lane" | "with_lane":
+                return f"{'extract' if op.opcode == 'lane' else 'insert'}element {args}"
+            case "reduce":
+                by = op.attrs["by"]
+                start = [const(op.result.type, -0.0)] * (by == "fadd")
+                name = f"llvm.vector.reduce.{by}.{overload(op.args[0].type)}"
+                text = self.call(Op("call", [*start, *op.args], [op.result.type]), name)
+                return text.replace("call", "call reassoc", 1) if start else text
+            case "load" | "store" if len(op.args) > 1 + (op.opcode == "store"):
+                return self.masked(op)
+        return None
+
+    def masked(self, op: Op) -> str:
+        """The lanes that a load leaves out are zero."""
+        address, *value, mask = op.args
+        type = (value or op.results)[0].type
+        scattered = isinstance(address.type, Lanes)
+        kind = {"load": "gather", "store": "scatter"}[op.opcode] if scattered else op.opcode
+        operands = [*value, address, mask, *[const(type, 0)] * (not value)]
+        params = (Typed(v.type, (f"align {op.attrs.get('align', type.align)}",) * (v is address)) for v in operands)
+        abi = Prototype(_plain_abi(op).result, tuple(params))
+        name = f"llvm.masked.{kind}.{overload(type)}.{overload(address.type)}"
+        return self.call(Op("call", operands, attrs={"abi": abi}), name) + self.module.tag(op)
 
     def maths(self, op: Op) -> str:
         name, variants = maths.function_name(op), []

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from ..errors import Location
 from .fold import fold
-from .nodes import TRUE, Op, Region, Value, const
+from .nodes import TRUE, Const, Op, Region, Value, const, from_bits
 from .opcodes import OPCODES, Effect
-from .types import I1, I8, I64, PTR, Float, Int, Scalar
+from .types import I1, I8, I64, PTR, Float, Int, Lanes, Scalar
 
 Operand = Value | int | float
 
@@ -68,10 +68,11 @@ class Builder:
         return self.op("mul", x, y)
 
     def invert(self, condition: Value) -> Value:
-        return self.op("xor", condition, TRUE)
+        return self.op("xor", condition, 1)
 
     def compare(self, predicate: str, x: Value, y: Operand) -> Value:
-        return self.op("fcmp" if isinstance(x.type, Float) else "icmp", x, y, type=I1, predicate=predicate)
+        opcode = "fcmp" if isinstance(x.type.lane, Float) else "icmp"
+        return self.op(opcode, x, y, type=x.type.of(I1), predicate=predicate)
 
     def select(self, condition: Value, yes: Operand, no: Operand) -> Value:
         type = next((arm.type for arm in (yes, no) if isinstance(arm, Value)), I64)
@@ -84,15 +85,16 @@ class Builder:
         """Converts between two widths of integer, or two of float."""
         if value.type == type:
             return value
-        if isinstance(type, Float):
+        if isinstance(type.lane, Float):
             return self.cast("fptrunc" if type.bits < value.type.bits else "fpext", value, type)
         return self.cast("trunc" if type.bits < value.type.bits else "sext" if signed else "zext", value, type)
 
     def as_integer(self, value: Value) -> Value:
-        return self.cast("bitcast" if isinstance(value.type, Float) else "ptrtoint", value, Int(value.type.bits))
+        opcode = "bitcast" if isinstance(value.type.lane, Float) else "ptrtoint"
+        return self.cast(opcode, value, value.type.of(Int(value.type.bits)))
 
     def offset(self, pointer: Value, bytes: Operand, flags: str = "") -> Value:
-        return self.emit("ptradd", [pointer, _coerce(bytes, I64)], [pointer.type], flags=flags)[0]
+        return self.emit("ptradd", [pointer, _coerce(bytes, pointer.type.of(I64))], [pointer.type], flags=flags)[0]
 
     def load(self, type: Scalar, address: Value, **attrs: Any) -> Value:
         return self.emit("load", [address], [type], **attrs)[0]
@@ -105,6 +107,25 @@ class Builder:
 
     def alloca(self, bytes: Operand, align: int = 16) -> Value:
         return self.op("alloca", bytes, type=PTR, align=align)
+
+    def splat(self, value: Value, count: int) -> Value:
+        """The value in each of so many lanes, unless it has lanes already."""
+        if isinstance(value.type, Lanes):
+            return value
+        type = Lanes(count, value.type)
+        return from_bits(type, value.bits) if isinstance(value, Const) else self.op("splat", value, type=type)
+
+    def shuffle(self, first: Value, second: Value | None, picks: Iterable[int]) -> Value:
+        """Picks lanes by number from two values of one type, as if they were joined."""
+        picks, second = tuple(picks), second or const(first.type, 0)
+        return self.op("shuffle", first, second, type=Lanes(len(picks), first.type.lane), picks=picks)
+
+    def lane(self, lanes: Value, number: Operand) -> Value:
+        return self.op("lane", lanes, _coerce(number, I64), type=lanes.type.lane)
+
+    def reduce(self, opcode: str, lanes: Value) -> Value:
+        """Combines the lanes, in any order."""
+        return self.op("reduce", lanes, type=lanes.type.lane, by=opcode)
 
     def call(self, callee: str, args: Sequence[Operand], types: Sequence[Scalar] = ()) -> list[Value]:
         return self.emit("call", [_coerce(arg, I64) for arg in args], types, callee=callee)

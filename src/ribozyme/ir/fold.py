@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from .nodes import FALSE, TRUE, Const, Op, Value, const, from_bits, integer, is_undef
-from .types import F32, F64, I1, I64, Float
+from .types import F32, F64, I1, I32, I64
 
 if TYPE_CHECKING:
     from .builder import Builder
@@ -39,6 +39,19 @@ def fold(op: Op, b: Builder) -> Value | None:
     return rule(op, b) if rule else None
 
 
+def connective(condition: Value, way: bool) -> tuple[bool, list[tuple[Value, bool]]]:
+    """The parts of a condition, each with the way that it must go, and whether all must or only one."""
+    op = condition.made_by("and", "or", "xor", "select")
+    if op and op.opcode == "xor" and op.args[1] is TRUE:
+        return True, [(op.args[0], not way)]
+    if op and op.opcode in ("and", "or"):
+        return (op.opcode == "and") == way, [(arg, way) for arg in op.args]
+    if op and op.opcode == "select" and (op.args[2] is FALSE or op.args[1] is TRUE):
+        conjunction = op.args[2] is FALSE
+        return conjunction == way, [(op.args[0], way), (op.args[2 - conjunction], way)]
+    return True, []
+
+
 def _integer(op: Op, b: Builder) -> Value | None:
     x, y = op.args
     if (right := integer(y)) is None:
@@ -53,6 +66,8 @@ def _integer(op: Op, b: Builder) -> Value | None:
         return x
     if right == 0 and op.opcode in ("mul", "and"):
         return y
+    if op.opcode == "and" and right == 2**32 - 1 and (low := _low_half(x)):
+        return b.cast("zext", low, x.type)
     if op.opcode == "sub":
         return b.op("add", x, -right, flags="nsw" if "nsw" in op.attrs.get("flags", "") else "")
     if op.opcode == "add" and (inner := x.made_by("add")) and (first := integer(inner.args[1])) is not None:
@@ -65,6 +80,16 @@ def _integer(op: Op, b: Builder) -> Value | None:
     return None
 
 
+def _low_half(value: Value) -> Value | None:
+    """Of two 32-bit members of a struct that travel in one register."""
+    pair = value.made_by("or")
+    for high, low in (pair.args, pair.args[::-1]) if pair else ():
+        shift, widened = high.made_by("shl"), low.made_by("zext")
+        if shift and integer(shift.args[1]) == 32 and widened and widened.args[0].type == I32:
+            return widened.args[0]
+    return None
+
+
 def _compare(op: Op, b: Builder) -> Value | None:
     (x, y), predicate = op.args, op.attrs["predicate"]
     if (right := integer(y)) is None:
@@ -72,7 +97,9 @@ def _compare(op: Op, b: Builder) -> Value | None:
     if (left := integer(x)) is not None:
         if predicate[0] == "u":
             left, right = left % (1 << x.type.bits), right % (1 << x.type.bits)
-        return const(I1, getattr(operator, predicate[-2:])(left, right))
+        return const(op.result.type, getattr(operator, predicate[-2:])(left, right))
+    if right == 0 and predicate in ("eq", "ne") and x.made_by("scratch"):
+        return const(I1, predicate == "ne")
     if (choice := x.made_by("select")) and all(integer(arm) is not None for arm in choice.args[1:]):
         return b.select(choice.args[0], *(b.compare(predicate, arm, y) for arm in choice.args[1:]))
     return None
@@ -80,7 +107,7 @@ def _compare(op: Op, b: Builder) -> Value | None:
 
 def _select(op: Op, b: Builder) -> Value | None:
     condition, yes, no = op.args
-    if condition is TRUE or yes is no or is_undef(no):
+    if integer(condition) == -1 or yes is no or is_undef(no):
         return yes
     if isinstance(condition, Const) or is_undef(yes):
         return no
@@ -97,6 +124,8 @@ def _cast(op: Op, b: Builder) -> Value | None:
         return from_bits(type, x.signed if op.opcode == "sext" and x.bits is not None else x.bits)
     if op.opcode == "bitcast" and (inner := x.made_by("bitcast")):
         return b.cast("bitcast", inner.args[0], type)
+    if op.opcode == "trunc" and type == I32 and (low := _low_half(x)):
+        return low
     narrowed = x.made_by("trunc")
     if op.opcode == "sext" and narrowed and "nsw" in narrowed.attrs.get("flags", "") and narrowed.args[0].type == type:
         return narrowed.args[0]
@@ -114,7 +143,6 @@ def _negate(op: Op, b: Builder) -> Value | None:
 
 def _product(op: Op, b: Builder) -> Value | None:
     x, y = op.args[:2]
-    assert isinstance(x.type, Float)
     if op.opcode == "scale" and x is const(x.type, 0):
         return x
     if y is const(x.type, 1):
@@ -133,9 +161,30 @@ def _quotient(op: Op, b: Builder) -> Value | None:
     return None
 
 
+def _splat(op: Op, b: Builder) -> Value | None:
+    return from_bits(op.result.type, x.bits) if isinstance(x := op.args[0], Const) else None
+
+
+def _shuffle(op: Op, b: Builder) -> Value | None:
+    picks = op.attrs["picks"]
+    return op.args[0] if op.result.type == op.args[0].type and picks == tuple(range(len(picks))) else None
+
+
+def _sum(op: Op, b: Builder) -> Value | None:
+    x, y = op.args
+    if isinstance(x, Const) and isinstance(y, Const) and x.type == F64:
+        exact = x.real + y.real if op.opcode == "fadd" else x.real - y.real
+        return const(F64, exact) if exact == exact else None
+    return None
+
+
 _RULES: dict[str, Callable[[Op, Builder], Value | None]] = {
     "icmp": _compare,
     "select": _select,
+    "splat": _splat,
+    "shuffle": _shuffle,
+    "fadd": _sum,
+    "fsub": _sum,
     "fneg": _negate,
     "fmul": _product,
     "scale": _product,

@@ -8,11 +8,12 @@ Three operations hold regions:
 
 A loop runs while its index is below `limit` (unsigned, so -1 is no limit) and the last trip said `go_on`. Its
 arguments, parameters, yields and results line up by position. It is *counted* when `go_on` is always true, and
-`entered` says that the limit is never 0.
+`entered` says that the limit is never 0. The index of a `downward` loop, which is counted, starts just below the limit.
 """
 
 from __future__ import annotations
 
+import itertools
 import math
 import struct
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,12 +24,14 @@ from weakref import WeakValueDictionary
 from ..errors import Location
 from .types import F32, F64, I1, PTR, Float, Scalar
 
+_serials = itertools.count()
+
 
 class Value:
-    __slots__ = ("__weakref__", "op", "type")
+    __slots__ = ("__weakref__", "op", "serial", "type")
 
     def __init__(self, type: Scalar, op: Op | None = None) -> None:
-        self.type, self.op = type, op
+        self.type, self.op, self.serial = type, op, next(_serials)  # an order that is the same on every run
 
     def made_by(self, *opcodes: str) -> Op | None:
         return self.op if self.op and self.op.opcode in opcodes else None
@@ -48,8 +51,9 @@ class Const(Value):
     @property
     def real(self) -> float:
         """The nearest Python float."""
-        assert isinstance(self.type, Float)
-        bits, fraction, exponent_bits = self.bits or 0, self.type.fraction, self.type.exponent_bits
+        type = self.type.lane
+        assert isinstance(type, Float)
+        bits, fraction, exponent_bits = self.bits or 0, type.fraction, type.exponent_bits
         exponent = bits >> (self.type.bits - 1 - exponent_bits) & ((1 << exponent_bits) - 1)
         mantissa, bias = bits & ((1 << fraction) - 1), (1 << (exponent_bits - 1)) - 1
         if exponent == 2 * bias + 1 or exponent - bias > 1023:
@@ -79,7 +83,7 @@ def from_bits(type: Scalar, bits: int | None) -> Const:
 
 
 def const(type: Scalar, number: float) -> Const:
-    return from_bits(type, _encode(type, number) if isinstance(type, Float) else int(number))
+    return from_bits(type, _encode(lane, number) if isinstance(lane := type.lane, Float) else int(number))
 
 
 def undef(type: Scalar) -> Const:
@@ -151,6 +155,12 @@ class Region:
     def defined(self) -> set[Value]:
         return {value for region in self.regions() for value in region.own_values()}
 
+    def uses(self) -> Iterator[tuple[Op | None, Value]]:
+        """Each use of a value inside, with its operation. A yield has none."""
+        for inner in self.regions():
+            yield from ((None, value) for value in inner.yields)
+            yield from ((op, value) for op in inner.ops for value in op.args)
+
     def substitute(self, replacements: dict[Value, Value]) -> None:
         for region in self.regions():
             region.yields = [replacements.get(value, value) for value in region.yields]
@@ -185,6 +195,12 @@ class Op:
     @property
     def counted(self) -> bool:
         return self.opcode == "loop" and self.body.yields[0] is TRUE
+
+    def adopt(self, results: list[Value]) -> None:
+        """Takes another operation's place as the maker of these."""
+        self.results = results
+        for result in self.results:
+            result.op = self
 
     def add_result(self, type: Scalar) -> Value:
         self.results.append(Value(type, self))

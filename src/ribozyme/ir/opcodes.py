@@ -51,9 +51,11 @@ OPCODES: dict[str, Opcode] = {
     "detach": Opcode(Effect.PURE, 0, jumps=True, flat=True),  # its argument, with derivative zero
     "tie": Opcode(Effect.PURE, 0),  # value, argument, slope: the value, which also moves with the argument
     "intrinsic": Opcode(Effect.PURE, 20, jumps=True, flat=True),  # a pure call with no derivative, such as ctpop
-    "load": Opcode(Effect.READ, 1.5),  # address
+    "load": Opcode(Effect.READ, 1.5),  # address; for lanes, one address or one each, and perhaps a mask
     "alloca": Opcode(Effect.FRESH),  # bytes
-    "store": Opcode(Effect.WRITE),  # address, value
+    "scratch": Opcode(Effect.FRESH),  # bytes, which last until the end of its region
+    "born": Opcode(Effect.ANY),  # an `alloca`, whose contents are undefined from here on. Only `loops` sees one
+    "store": Opcode(Effect.WRITE),  # address, value; for lanes, likewise
     "copy": Opcode(Effect.WRITE),  # destination, source, bytes; the two may overlap unless it is `disjoint`
     "fill": Opcode(Effect.WRITE),  # destination, byte, bytes
     "verbatim": Opcode(Effect.ANY),  # an atomic operation or fence, kept as a template of LLVM's text
@@ -61,6 +63,13 @@ OPCODES: dict[str, Opcode] = {
     "unreachable": Opcode(Effect.ANY),
     "refuse": Opcode(Effect.ANY),  # stops the call with NotDifferentiable
     **_each("if loop guard", Opcode(Effect.NESTED)),
+    # Across lanes.
+    "splat": Opcode(Effect.PURE),  # a value for all
+    "steps": Opcode(Effect.PURE),  # 0, 1, 2 and so on
+    "shuffle": Opcode(Effect.PURE),  # two values, of whose lanes it `picks`
+    "lane": Opcode(Effect.PURE),  # lanes, the number of one
+    "with_lane": Opcode(Effect.PURE),  # lanes, a value, the number of the one that it replaces
+    "reduce": Opcode(Effect.PURE, 6),  # lanes, which it combines `by` an opcode
     # The rest belong to derivatives, and are lowered at emission.
     # Derivative times partial, and zero whenever the derivative is. A tangent's primal may follow: where that has
     # overflowed, as in 1 / (1 + exp(800)), a partial of zero gives zero too.
@@ -75,6 +84,9 @@ OPCODES: dict[str, Opcode] = {
     "cell.find": Opcode(Effect.READ),  # a float's fingerprint, a tag, the bits that must match: its cell, or null
     "cell.fingerprint": Opcode(Effect.READ),  # a cell, its tag: that of the float that it was made for
     "tape.reserve": Opcode(Effect.FRESH),  # bytes, kept until the call is over
+    "tape.extend": Opcode(Effect.ANY),  # bytes, to add to its last block
+    "tape.align": Opcode(Effect.ANY),  # makes the next block begin a cache line
+    "tape.release": Opcode(Effect.ANY),  # frees a block of the tape and all later ones
     "arena.allocate": Opcode(Effect.FRESH),  # bytes, alignment
     "arena.zeros": Opcode(Effect.FRESH, 0),  # bytes
     "arena.release": Opcode(Effect.ANY),  # frees a block of the arena and all later ones

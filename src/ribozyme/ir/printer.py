@@ -15,7 +15,9 @@ def show(function: Function, describe: Callable[[Value], str] | None = None) -> 
         if isinstance(value, Const):
             if value.bits is None:
                 return "undef"
-            return str(value.real if isinstance(value.type, Float) else value.signed if value.bits > 1 else value.bits)
+            return str(
+                value.real if isinstance(value.type.lane, Float) else value.signed if value.bits > 1 else value.bits
+            )
         return f"@{value.name}" if isinstance(value, Symbol) else names.setdefault(value, f"%{len(names)}")
 
     def declare(values: Iterable[Value]) -> str:

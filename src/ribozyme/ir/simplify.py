@@ -1,6 +1,7 @@
 """Cleans up after any rewrite: folds again, flattens trivial branches, and deletes what nothing needs."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Container, Iterable
 
 from .builder import Builder
 from .nodes import FALSE, TRUE, Const, Function, Op, Region, Value, is_undef
@@ -56,24 +57,48 @@ class _Folder:
 
     def loop(self, op: Op) -> None:
         body = op.body
-        for initial, param, after, result in list(zip(op.args, body.params, body.yields, op.results))[1:]:
-            if after is param or self.same.get(after, after) is initial:
-                self.same[param] = self.same[result] = initial
+        for position in self.unchanging(op):
+            self.same[body.params[position]] = self.same[op.results[position]] = op.args[position]
         self.refold(body)
         first: dict[Value, Value] = {}
-        for after, result in list(zip(body.yields, op.results))[1:] if op.attrs.get("entered") else ():
-            self.same.setdefault(result, first.setdefault(after, result))
+        own = set(body.own_values()) if op.attrs.get("entered") else set()
+        for after, result in list(zip(body.yields, op.results))[1:] if own else ():
+            self.same.setdefault(result, first.setdefault(after, result) if after in own else after)
         if op.counted:
             self.same[op.result] = op.args[0]
         self.b.insert(op)
 
+    def unchanging(self, op: Op) -> list[int]:
+        """The carried values that would be as they began after a trip, if they all were before it."""
+        body, positions, known = op.body, list(range(1, len(op.args))), None
+        while known != (known := len(positions)):
+            assumed = {body.params[position]: op.args[position] for position in positions}
+            positions = [at for at in positions if _is_alike(self.supposing(body.yields[at], assumed), op.args[at])]
+        return positions
+
+    def supposing(self, value: Value, assumed: dict[Value, Value], depth: int = 3) -> Value:
+        if depth and (op := value.made_by("and", "or")):
+            return Builder().op(op.opcode, *(self.supposing(arg, assumed, depth - 1) for arg in op.args))
+        return assumed.get(value) or self.same.get(value, value)
+
+
+def _is_alike(x: Value, y: Value) -> bool:
+    if x is y or not (first := x.made_by("or", "zext")) or not (second := y.made_by(first.opcode)) or x.type != y.type:
+        return x is y
+    return any(all(map(_is_alike, args, second.args)) for args in (first.args, first.args[::-1]))
+
 
 def eliminate_dead(function: Function) -> None:
-    _sweep(function.body, alive(function))
+    keep_only(function.body, alive(function))
 
 
-def alive(function: Function, wanted: Iterable[Value] = ()) -> set[Op | Value]:
-    """The side effects, and whatever they, the function's results or the wanted values depend on."""
+def alive(function: Function, wanted: Iterable[Value] = (), without: Container[Op | Value] = ()) -> set[Op | Value]:
+    """The side effects, and whatever they, the function's results or the wanted values depend on.
+
+    A write to one of the function's own blocks is no side effect, unless something else uses the block. What it is
+    to do `without` keeps nothing else alive.
+    """
+    writes: dict[Op | Value, list[Op]] = defaultdict(list)
     owner: dict[Op, Op | None] = dict.fromkeys(function.body.ops)
     position: dict[Value, tuple[Op, int]] = {}
     work: list[Op | Value] = [*function.body.yields, *wanted]
@@ -83,16 +108,20 @@ def alive(function: Function, wanted: Iterable[Value] = ()) -> set[Op | Value]:
             position.update((param, (op, index)) for index, param in enumerate(region.params))
         if op.regions:
             position.update((result, (op, index)) for index, result in enumerate(op.results))
-        elif OPCODES[op.opcode].effect in (Effect.WRITE, Effect.ANY) or op.attrs.get("volatile"):
+        elif OPCODES[op.opcode].effect is Effect.ANY or op.attrs.get("volatile"):
             work.append(op)
+        elif OPCODES[op.opcode].effect is Effect.WRITE:
+            block = base(op.args[0]).made_by("alloca", "scratch", "arena.allocate", "arena.zeros")
+            (writes[block] if block in owner and block else work).append(op)
 
     live: set[Op | Value] = set()
     while work:
-        if (item := work.pop()) in live:
+        if (item := work.pop()) in live or item in without:
             continue
         live.add(item)
         if isinstance(item, Op):
             work += [*item.args[:1], *item.body.yields[: item.opcode == "loop"]] if item.regions else item.args
+            work += writes.get(item, ())
             if parent := owner[item]:
                 work.append(parent)
         elif item in position:
@@ -104,7 +133,14 @@ def alive(function: Function, wanted: Iterable[Value] = ()) -> set[Op | Value]:
     return live
 
 
-def _sweep(body: Region, live: set[Op | Value]) -> None:
+def base(address: Value) -> Value:
+    """What is left of an address when all its offsets are taken away."""
+    while op := address.made_by("ptradd"):
+        address = op.args[0]
+    return address
+
+
+def keep_only(body: Region, live: set[Op | Value]) -> None:
     stack = [body]
     while stack:
         region = stack.pop()

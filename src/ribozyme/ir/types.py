@@ -1,6 +1,7 @@
 """Types, which compare by content and print as LLVM spells them.
 
-Values are scalars. Vectors, arrays and structs only describe memory and the boundary with code that was not read.
+Values are scalars, or `Lanes` of them once a loop has been widened. Vectors, arrays and structs only describe memory
+and the boundary with code that was not read.
 """
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 
 def round_up(size: int, multiple: int) -> int:
@@ -29,6 +30,10 @@ _instances: dict[object, object] = {}
 class _Sized(metaclass=_Interned):
     bits: int
 
+    @property
+    def lanes(self) -> int:
+        return 1
+
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return type(self), tuple(getattr(self, name) for name in type(self).__annotations__)
 
@@ -45,6 +50,15 @@ class _Sized(metaclass=_Interned):
     def stride(self) -> int:
         """The distance between neighbours in an array."""
         return round_up(self.size, self.align)
+
+    @property
+    def lane(self) -> Int | Float | Ptr:
+        """The type of each lane. A scalar is its own."""
+        return cast("Int | Float | Ptr", self)
+
+    def of(self, lane: Scalar) -> Scalar:
+        """A type of this one's shape, with other contents."""
+        return lane
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +90,39 @@ class Ptr(_Sized):
 
     def __str__(self) -> str:
         return f"ptr addrspace({self.space})" if self.space else "ptr"
+
+
+@dataclass(frozen=True, eq=False)
+class Lanes(_Sized):
+    """One value for each of several trips. Operations work lane by lane, and a constant is the same in all."""
+
+    count: int
+    element: Int | Float | Ptr
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "bits", self.element.bits)
+
+    @cached_property
+    def size(self) -> int:
+        return self.count * self.element.size
+
+    @cached_property
+    def align(self) -> int:
+        return self.element.align
+
+    @property
+    def lane(self) -> Int | Float | Ptr:
+        return self.element
+
+    @property
+    def lanes(self) -> int:
+        return self.count
+
+    def of(self, lane: Scalar) -> Scalar:
+        return Lanes(self.count, lane.lane)
+
+    def __str__(self) -> str:
+        return f"<{self.count} x {self.element}>"
 
 
 @dataclass(frozen=True)
@@ -143,7 +190,7 @@ class Struct:
         return self.name or (f"<{body}>" if self.packed else body)
 
 
-Scalar = Int | Float | Ptr
+Scalar = Int | Float | Ptr | Lanes
 Type = Scalar | Vector | Array | Struct
 
 I1, I8, I32, I64 = Int(1), Int(8), Int(32), Int(64)
@@ -170,4 +217,8 @@ def leaves(type: Type, offset: int = 0) -> list[tuple[int, Scalar]]:
 
 def overload(type: Scalar) -> str:
     """How the name of an LLVM intrinsic spells the type."""
+    if isinstance(type, Lanes):
+        return f"v{type.count}{overload(type.element)}"
+    if isinstance(type, Ptr):
+        return f"p{type.space}"
     return str(type) if isinstance(type, Int) else "bf16" if str(type) == "bfloat" else f"f{type.bits}"

@@ -55,15 +55,16 @@ def _well_typed(op: Op) -> bool:
             carried = args == results == _types(op.body.params)
             return carried and args[0] == I64 and _types(op.body.yields) == [I1, *args[1:]]
         case "select":
-            return args == [I1, *results, *results]
+            return args[0].lane == I1 and args[1:] == results * 2
         case "icmp" | "fcmp":
-            return results == [I1] and args[0] == args[1] and isinstance(args[0], Float) == (op.opcode == "fcmp")
+            alike = results == [args[0].of(I1)] and args[0] == args[1]
+            return alike and isinstance(args[0].lane, Float) == (op.opcode == "fcmp")
         case "ptradd":
-            return isinstance(args[0], Ptr) and args == [*results, I64]
+            return isinstance(args[0].lane, Ptr) and args == [*results, args[0].of(I64)]
         case "load" | "store" | "accumulate" | "copy" | "fill":
-            return isinstance(args[0], Ptr)
+            return isinstance(args[0].lane, Ptr)
         case opcode if opcode in INTEGER:
-            return args == results * 2 and isinstance(args[0], Int)
+            return args == results * 2 and isinstance(args[0].lane, Int)
         case opcode if opcode in ARITHMETIC or opcode == "scale":
-            return args[:2] == results * 2 and isinstance(args[0], Float)
+            return args[:2] == results * 2 and isinstance(args[0].lane, Float)
     return True

@@ -27,6 +27,10 @@ def processor() -> tuple[str, str]:
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
+def features() -> frozenset[str]:
+    return frozenset(name[1:] for name in processor()[1].split(",") if name.startswith("+"))
+
+
 def new_machine(level: int = 3) -> Any:
     _start()
     name, features = processor()

@@ -4,6 +4,9 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from ..ir import Op, Value
+from ..llvm.syntax import unquote
+
 
 class Allocator(NamedTuple):
     """`name` and `free` are symbols; in the table below they are patterns. Arguments are counted from 0."""
@@ -57,3 +60,13 @@ def allocator(name: str) -> Allocator | None:
 @cache
 def deallocator(name: str) -> Allocator | None:
     return next((entry for entry in TABLE if entry.free and re.fullmatch(entry.free, name)), None)
+
+
+def allocated(op: Op) -> Allocator | None:
+    """The allocator that an operation calls."""
+    return op.attrs.get("allocator") or allocator(unquote(op.attrs["callee"])) if op.opcode == "call" else None
+
+
+def freed(op: Op) -> Value | None:
+    known = op.attrs.get("deallocator") or deallocator(unquote(op.attrs["callee"])) if op.opcode == "call" else None
+    return op.args[known.block] if known else None

@@ -65,6 +65,8 @@ def expand(b: Builder, call: Call) -> list[Value] | None:
     """The results of a call to a function that has no body, or `None` if it stays a call."""
     if call.name.startswith(HIDDEN):
         return [b.compare(call.name.split(".")[2], x, y) for x, y in zip(*call.args)]
+    if "__rust_no_alloc_shim" in call.name:  # it is only there to be linked against
+        return []
     if call.name.startswith("llvm.x86."):
         return expand_x86(b, call.name, call.args, call.abi)
     if call.name.startswith("llvm."):
@@ -113,6 +115,8 @@ def _intrinsic(b: Builder, name: str, call: Call) -> list[Value] | None:
         if name in ARITHMETIC or (name in CASTS and name != "trunc"):
             return [b.op(name, *lane, type=types[0]) for lane in zip(*args)]
         call = replace(call, name=call.name.replace("experimental.constrained.", ""))
+    if name == "lifetime.start":
+        return b.emit("born", args[0])
     if _NO_EFFECT.fullmatch(name):
         return [undef(type) for type in types]
     if name in ("expect", "expect.with.probability", "launder.invariant.group", "strip.invariant.group", "ssa.copy"):

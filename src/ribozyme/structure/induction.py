@@ -3,16 +3,18 @@
 A backward sweep can then work out any index or address from the trip it is in, and need not store it.
 """
 
+from functools import reduce
+
 from ..ir import I64, Builder, Function, Int, Op, Ptr, Region, Value, const
-from ..ir.fold import NEGATED
-from ..ir.nodes import TRUE, integer
+from ..ir.fold import NEGATED, connective
+from ..ir.nodes import FALSE, TRUE, integer
 from ..ir.simplify import defined_arm, simplify
 
 _SWAPPED = str.maketrans("lg", "gl")
 
 
 def count_loops(function: Function) -> None:
-    for rewrite in (_index_inductions, _count_trips):
+    for rewrite in (_assume_going_on, _index_inductions, _count_trips):
         replacements: dict[Value, Value] = {}
         for region in list(function.body.regions()):
             ops, region.ops = region.ops, []
@@ -24,25 +26,64 @@ def count_loops(function: Function) -> None:
         simplify(function)
 
 
+def _conjuncts(b: Builder, condition: Value, way: bool = True) -> list[Value]:
+    """Conditions that all hold just when this one goes that way. One may be poison if another before it fails."""
+    every, parts = connective(condition, way)
+    if every and parts:
+        return [found for part, wanted in parts for found in _conjuncts(b, part, wanted)]
+    return [condition if way else b.invert(condition)]
+
+
+def _all_of(b: Builder, conditions: list[Value]) -> Value:
+    return reduce(lambda first, second: b.select(first, second, FALSE), conditions) if conditions else TRUE
+
+
+def _assume_going_on(loop: Op, before: Builder, _: dict[Value, Value]) -> None:
+    """An inclusive range steps by `i < last`, which is 1 whenever there is another trip."""
+    body, b = loop.body, Builder(loop.body, loop.location)
+    known: dict[object, Value] = {}
+
+    def settled(value: Value, depth: int = 4) -> Value:
+        if not depth or not (op := value.made_by("icmp", "zext", "add", "select")):
+            return value
+        if found := known.get((op.attrs.get("predicate"), *op.args)):
+            return found
+        args = [settled(arg, depth - 1) for arg in op.args]
+        return value if args == op.args else b.emit(op.opcode, args, [value.type], **op.attrs)[0]
+
+    conditions = []
+    for condition in _conjuncts(b, body.yields[0]):
+        conditions.append(settled(condition))
+        if test := condition.made_by("icmp"):
+            known[test.attrs["predicate"], *test.args], known[NEGATED[test.attrs["predicate"]], *test.args] = (
+                TRUE,
+                FALSE,
+            )
+    if len(conditions) > 1:
+        body.yields[0] = _all_of(b, conditions)
+        for position in range(1, len(body.yields)):
+            if (simpler := settled(last := body.yields[position])) is not last:
+                body.yields[kept := loop.carry(loop.args[position])], body.yields[position] = last, simpler
+                loop.results[position], loop.results[kept] = loop.results[kept], loop.results[position]
+
+
 def _index_inductions(loop: Op, before: Builder, replacements: dict[Value, Value]) -> None:
     body, local = loop.body, loop.body.defined()
     b = Builder(Region(), loop.location)
     for initial, param, following in list(zip(loop.args, body.params, body.yields))[1:]:
         if not isinstance(param.type, Int | Ptr) or not 8 <= param.type.bits <= 64:
             continue
-        steps, exact = list[Value](), True
-        while (following := defined_arm(following)) is not param and (op := following.made_by("add", "ptradd")):
-            following, step = op.args if op.args[0] in local else op.args[::-1]
-            if step in local:
+        total, exact = before.add(0, 0), True
+        while (following := defined_arm(following)) is not param and (op := following.made_by("add", "sub", "ptradd")):
+            following, step = op.args if op.args[0] in local or op.opcode == "sub" else op.args[::-1]
+            if not (fixed := _invariant(step, local, before)):
                 following = op.result
                 break
-            steps.append(step)
+            total = before.op("sub" if op.opcode == "sub" else "add", total, before.resize(fixed, I64, signed=True))
             exact &= op.opcode == "ptradd" or "nsw" in op.attrs.get("flags", "")
-        if following is not param or not steps:
+        if following is not param or integer(total) == 0:
             continue
-        flags, total = "nsw" if exact else "", before.add(0, 0)
-        for step in steps:
-            total = before.add(total, before.resize(step, I64, signed=True))
+        flags = "nsw" if exact else ""
         distance = b.op("mul", body.params[0], total, flags=flags)
         if isinstance(param.type, Ptr):
             replacements[param] = b.offset(initial, distance)
@@ -52,28 +93,58 @@ def _index_inductions(loop: Op, before: Builder, replacements: dict[Value, Value
     body.ops[:0] = b.region.ops
 
 
+def _invariant(value: Value, local: set[Value], before: Builder) -> Value | None:
+    """The reader scales an index inside the loop, even if the index is from outside."""
+    if value not in local:
+        return value
+    op = value.made_by("mul")
+    return before.mul(*op.args) if op and local.isdisjoint(op.args) else None
+
+
 def _count_trips(loop: Op, b: Builder, _: dict[Value, Value]) -> None:
-    if not (test := loop.body.yields[0].made_by("icmp")) or integer(loop.args[0]) != -1:
-        return
-    local, (moving, bound), predicate = loop.body.defined(), test.args, test.attrs["predicate"]
+    """Each condition for going on that is a bound on an induction becomes part of the limit."""
+    inside, local, others = Builder(loop.body, loop.location), loop.body.defined(), []
+    for condition in (conditions := _conjuncts(inside, loop.body.yields[0])):
+        test = condition.made_by("icmp")
+        if trips := test and _trips(test, loop, local, b, alone=len(conditions) == 1):
+            if integer(loop.args[0]) != -1:  # a count of 2**64 has wrapped around to 0
+                trips = b.add(b.op("umin", b.sub(loop.args[0], 1), b.op("freeze", b.sub(trips, 1))), 1)
+            loop.args[0] = trips
+        else:
+            others.append(condition)
+    loop.body.yields[0] = _all_of(inside, others)
+
+
+def _trips(test: Op, loop: Op, local: set[Value], b: Builder, alone: bool) -> Value | None:
+    (moving, bound), predicate = test.args, test.attrs["predicate"]
     if bound in local:
         moving, bound, predicate = bound, moving, predicate.translate(_SWAPPED)
     progression = None if bound in local else affine(moving, loop, local, b)
-    if not progression or not (step := integer(progression[1])) or bound.type.bits > 64:
-        return
-    start = progression[0]
-    # Only a unit step up to a strict bound is sure not to wrap around. With 64 bits no program lives to see it.
-    inclusive = predicate[1:] in ("le", "ge")
-    towards = predicate == "ne" or predicate[1] == ("l" if step > 0 else "g")
-    if not towards or (bound.type.bits < 64 and (abs(step) != 1 or inclusive)):
-        return
-    distance = b.sub(*map(b.as_integer, (bound, start) if step > 0 else (start, bound)))
-    if predicate == "ne":
-        trips = b.add(b.op("udiv", b.resize(distance, I64), abs(step)), 1)
+    if not progression or bound.type.bits > 64 or predicate == "eq":
+        return None
+    (start, stride), step, inclusive = progression, integer(progression[1]), predicate[1:] in ("le", "ge")
+    if step is None:
+        # A signed one would overflow if it went the other way, and chunks are taken while a whole one is left.
+        rising, chunks = predicate[1] == "l", predicate == "uge" and _is_minus(stride, bound)
+        if bound.type.bits < 64 or not (predicate[0] == "s" or chunks):
+            return None
+        size = b.op("umax", stride if rising else b.sub(0, stride), 1)
     else:
-        more = b.op("udiv", b.resize(b.sub(distance, int(not inclusive)), I64), abs(step))
-        trips = b.select(b.compare(NEGATED[predicate], start, bound), 1, b.add(more, 2))
-    loop.args[0], loop.body.yields[0] = trips, TRUE
+        # Only a unit step up to a strict bound is sure not to wrap around. With 64 bits no program lives to see it.
+        rising, size = step > 0, const(I64, abs(step))
+        towards = step and (predicate == "ne" or predicate[1] == ("l" if rising else "g"))
+        may_miss = predicate == "ne" and abs(step) != 1 and not alone and not isinstance(bound.type, Ptr)
+        if not towards or may_miss or (bound.type.bits < 64 and (abs(step) != 1 or inclusive)):
+            return None
+    distance = b.sub(*map(b.as_integer, (bound, start) if rising else (start, bound)))
+    if predicate == "ne":
+        return b.add(b.op("udiv", b.resize(distance, I64), size), 1)
+    more = b.op("udiv", b.resize(b.sub(distance, int(not inclusive)), I64), size)
+    return b.select(b.compare(NEGATED[predicate], start, bound), 1, b.add(more, 2))
+
+
+def _is_minus(value: Value, other: Value) -> bool:
+    return (op := value.made_by("sub")) is not None and op.args == [const(I64, 0), other]
 
 
 def affine(value: Value, loop: Op, local: set[Value], b: Builder) -> tuple[Value, Value] | None:

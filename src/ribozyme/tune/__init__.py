@@ -1,18 +1,20 @@
-"""Rewrites finished derivatives so that their loops do less, and so that LLVM can vectorise them."""
+"""Rewrites finished derivatives so that their loops do less, and so that they can be widened."""
 
 from ..differentiate import Derivative
 from ..ir.simplify import simplify
 from ..ir.trace import checked
-from .accumulations import gather_stencils, sum_in_registers
+from ..switches import Switches
+from .accumulations import sum_in_registers
+from .forwarding import forward_stores
+from .guards import hoist_guards
 from .sums import reorder_sums
 from .zeros import skip_zero_adjoints
 
-FORWARD_STEPS = [reorder_sums]
-BACKWARD_STEPS = [skip_zero_adjoints, sum_in_registers, gather_stencils]
 
-
-def tune(derivative: Derivative) -> None:
-    for functions, steps in ((derivative.forward, FORWARD_STEPS), (derivative.backward, BACKWARD_STEPS)):
+def tune(derivative: Derivative, switches: Switches) -> None:
+    forward = [*[hoist_guards] * switches.versioning, *[reorder_sums] * (not switches.strict)]
+    backward = [forward_stores, skip_zero_adjoints, sum_in_registers]
+    for functions, steps in ((derivative.forward, forward), (derivative.backward, backward)):
         for function in functions:
             for step in steps:
                 step(function)

@@ -1,0 +1,84 @@
+"""Guesses at the time of a loop, as it is and in lanes.
+
+The unit is one floating-point addition, or one vector of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..ir import OPCODES, Const, Float, Op, Region
+from ..ir.nodes import integer
+from .arithmetic import DIVISIONS, formula, is_native
+from .bundles import Bundle, Pattern
+from .candidates import Candidate
+from .shapes import ACCESSES, moved
+
+_TYPICAL_TRIPS, _PER_TRIP = 24, 0.7
+_ACROSS_LANES, _PER_TEST, _TO_START, _PER_FORMULA, _IF_RAGGED = 7, 1.5, 8, 30, 1.5
+
+
+def trips(loop: Op, unknown: float = _TYPICAL_TRIPS) -> float:
+    return min(known, 1e6 if loop.counted else unknown) if (known := max(integer(loop.args[0]) or 0, 0)) else unknown
+
+
+def scalar_cost(region: Region, of_loop: Callable[[Op], float]) -> float:
+    cost = _PER_TRIP
+    for op in region.ops:
+        if op.opcode == "loop":
+            cost += of_loop(op)
+        elif op.opcode == "if":
+            costs = [scalar_cost(arm, of_loop) for arm in op.regions]
+            cost += 1 + 0.8 * max(costs) + 0.2 * min(costs)
+        else:
+            cost += 3 if op.opcode == "accumulate" else OPCODES[op.opcode].cost
+    return cost
+
+
+class Costs:
+    def __init__(self, candidate: Candidate) -> None:
+        self.candidate, self.shapes = candidate, candidate.shapes
+        floats = (result.type.bits for op in self.shapes.ops for result in op.results if isinstance(result.type, Float))
+        self.lanes = candidate.machine.register_bits // max(floats, default=64)  # of one register
+        self.block = self.region(candidate.loop.body)
+
+    def whole(self, trips: float) -> float:
+        candidate = self.candidate
+        sums = len(candidate.carried.reductions) + 3 * len(candidate.carried.contests)
+        fixed = _TO_START + _ACROSS_LANES * sums + _PER_TEST * len(candidate.tests)
+        known = integer(candidate.loop.args[0])
+        return fixed + self.block * (-(-known // self.lanes) if known else trips / self.lanes + 0.5)
+
+    def region(self, region: Region) -> float:
+        return _PER_TRIP + sum(map(self.operation, region.ops))
+
+    def operation(self, op: Op) -> float:
+        varying = self.shapes.varying
+        if op.opcode == "loop":
+            return trips(op) * self.region(op.body) * (_IF_RAGGED if self.shapes.is_ragged(op) else 1)
+        if op.opcode == "if":
+            costs = [self.region(arm) for arm in op.regions]
+            return 2 + sum(costs) + len(op.results) if op.args[0] in varying else 1 + max(costs)
+        if op.opcode in ACCESSES:
+            if bundle := self.candidate.bundles.of.get(op):
+                return self.bundle(bundle) if op is bundle.place else 0
+            return (2 * self.lanes if op.args[0] in varying else 1.5) * (1 + (op.opcode == "accumulate"))
+        cost = OPCODES[op.opcode].cost
+        if varying.isdisjoint(op.results):
+            return cost
+        if op.opcode in DIVISIONS:
+            return cost * (1 if isinstance(op.args[1], Const) and moved(op).type.bits < 64 else self.lanes + 2)
+        if is_native(op):
+            return 1 if op.opcode == "intrinsic" else max(cost, 0.2)
+        return _PER_FORMULA if formula(op, self.candidate.machine) else self.lanes * (cost + 6)
+
+    def bundle(self, bundle: Bundle) -> float:
+        opcode, elements = bundle.stream.opcode, len(set(bundle.members.values()))
+        each = 3 if opcode == "accumulate" else 1.5
+        if bundle.pattern is Pattern.UNIFORM:
+            spread = opcode == "accumulate" and self.candidate.nest.varies(bundle.address)
+            return 1 + spread * _ACROSS_LANES / 2
+        if bundle.pattern is Pattern.ROWS:
+            return self.lanes * (each + 0.5) + 3 * elements
+        length = abs(bundle.stride)
+        return length * each + elements * (length - 1 + (bundle.stride != 1))
