@@ -3,8 +3,10 @@
 import pytest
 from random_programs import check
 
+FOUND_FAULTS = [770]  # an int stored over half of an active double
 
-@pytest.mark.parametrize("seed", range(30))
+
+@pytest.mark.parametrize("seed", [*range(30), *FOUND_FAULTS])
 def test_source(seed, tmp_path):
     assert check(seed, tmp_path) < 2, "finite differences judged no point"
 

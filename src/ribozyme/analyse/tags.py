@@ -94,8 +94,11 @@ class _Search:
     def may_be_integers(self, value: Value) -> list[Value]:
         """The value, unless it can be given a new tag: one for a float that it is not would be taken for its bits."""
         op = value.op
-        if isinstance(value.type, Float) or not self.activity.parts(value):
+        if not self.activity.parts(value):
             return []
+        if isinstance(value.type, Float):
+            sources = reachable([value], lambda each: self.memory.uses.sources.get(each, ()))
+            return [value] * any(map(self.may_be_half_overwritten, sources))
         if op and (callee := self.memory.program.callee(op)):
             result = callee.body.yields[op.results.index(value)]
             return [result] if result.op and self.memory.program.callee(result.op) else self.may_be_integers(result)
@@ -103,3 +106,8 @@ class _Search:
             where = self.memory.access(op)
             return [value] if where and any(not isinstance(slot.type, Float) for slot, _ in where.slots()) else []
         return [value] if value in self.memory.uses.sources or (op and moves_bytes(op)) else []
+
+    def may_be_half_overwritten(self, value: Value) -> bool:
+        """LLVM may read a union's narrower member as part of its float, and what is left of that means nothing."""
+        where = self.memory.access(load) if (load := value.made_by("load")) else None
+        return where is not None and any(slot.type.size < value.type.size for slot, _ in where.slots())
