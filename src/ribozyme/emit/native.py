@@ -18,6 +18,7 @@ from .writer import ModuleWriter
 
 _DEBUG_LOCATION = re.compile(r",? !dbg !\d+")
 _HUGE_PROGRAM = 15_000  # by `pieces.weight`: LLVM's best would take over five seconds
+_BULKY = ("rz.cell.new", "rz.cell.find", "rz.cell.fingerprint")  # each access to tagged memory would have a copy
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,10 @@ def assemble(
         functions = [*functions, *bfloat.conversions()]
     lowering = Lowering(guarded)
     lowered = [checked(piece, "lower") for function in lowering.run(list(functions)) for piece in pieces.cut(function)]
+    if huge := sum(pieces.weight(function.body) for function in lowered) > _HUGE_PROGRAM:
+        for function in (function for function in lowered if function.name in _BULKY):
+            function.attributes = "noinline"
     text = module.text(map(settle, module.entities.values())) + ModuleWriter(module.entities).write(lowered)
-    huge = sum(pieces.weight(function.body) for function in lowered) > _HUGE_PROGRAM
     return generate(text, [*exports, *(f.name for f in functions if f.exported)], lowering.refusals, unmarked, huge)
 
 

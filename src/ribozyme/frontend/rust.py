@@ -96,21 +96,27 @@ class _Rust(Source):
         return b"".join(_hash(crate.bitcode) + bytes([crate.own]) for crate in self.crates)
 
     def ir(self) -> bytes:
-        callable = {symbol for crate in self.crates if crate.own for symbol in _own_functions(crate)}
-        whole = binding.link([(f"the crate `{crate.name}`", crate.bitcode) for crate in self.crates])
+        whole, own = _linked(self.crates), [crate for crate in self.crates if crate.own]
+        modules = [whole] if len(self.crates) == 1 else [_linked([crate]) for crate in own]
+        callable = {symbol for crate, module in zip(own, modules) for symbol in _own_functions(crate, module)}
         for symbol in binding.symbols(whole):
             if symbol.name.startswith(("_ZN", "_R")) and not symbol.is_declaration and symbol.name not in callable:
                 symbol.visibility, symbol.linkage = "default", "linkonce_odr"
         binding.run_passes(whole, "global_dead_code_eliminate", "strip_dead_debug_info")
-        return _without_allocator(str(whole)).encode()
+        allocates = any(not f.is_declaration and _ALLOCATOR.fullmatch(f.name) for f in whole.functions)
+        return _without_allocator(str(whole)).encode() if allocates else bytes(whole.as_bitcode())
 
     def runtime(self) -> Runtime:
         return self.rustc.runtime()
 
 
-def _own_functions(crate: Crate) -> Iterator[str]:
+def _linked(crates: Sequence[Crate]) -> binding.Module:
+    return binding.link([(f"the crate `{crate.name}`", crate.bitcode) for crate in crates])
+
+
+def _own_functions(crate: Crate, linked: binding.Module) -> Iterator[str]:
     """Those written in the crate, and the destructors of its types, which Python may need when no Rust code does."""
-    module = ModuleText(str(binding.link([(f"the crate `{crate.name}`", crate.bitcode)])))
+    module = ModuleText(str(linked))
     for symbol, entity in module.entities.items():
         if entity.is_function and (attached := re.search(r"!dbg (!\d+)", entity.heading)):
             node = module.node(attached[1])
