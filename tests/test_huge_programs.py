@@ -31,6 +31,7 @@ def test_in_pieces(name, monkeypatch, dumped):
         (pieces, "_SMALLEST_PIECE", 3),
         (emission, "_HUGE_PROGRAM", 0),
         (optimise, "_MANY_FUNCTIONS", 0),
+        (optimise, "_MANY_LINES", 0),
     ]:
         monkeypatch.setattr(module, limit, value)
     points = [np.random.default_rng(7).uniform(0.5, 1.5, 12)]

@@ -24,6 +24,7 @@ class _Limits(NamedTuple):
 _GENEROUS = _Limits(60, 3000, 12_000)
 # LLVM's pipeline has a fixed cost for each function, and a template library has thousands that only call the next.
 _FORWARDING, _MANY_FUNCTIONS = _Limits(30, 0, 300), 600
+_MANY_LINES = 6000  # each run of the pipeline then takes a second
 
 
 def optimise(module: ModuleText) -> ModuleText:
@@ -31,8 +32,7 @@ def optimise(module: ModuleText) -> ModuleText:
     set_aside(module)
     whole = binding.parse(binding.header() + module.text())
     if len(_functions(module)) > _MANY_FUNCTIONS:
-        _inline(whole, _worth_inlining(module, _FORWARDING))
-        binding.run_passes(whole, "always_inliner", "global_dead_code_eliminate")
+        _inline_at_once(whole, _worth_inlining(module, _FORWARDING))
     # A load that is carried from one trip to the next, or a peeled loop, could only be taped and not done again.
     with binding.options(
         enable_load_in_loop_pre=("false", "true"),
@@ -40,8 +40,12 @@ def optimise(module: ModuleText) -> ModuleText:
         unroll_allow_peeling=("false", "true"),
     ):
         binding.optimise_scalar(whole)
-        if chosen := _worth_inlining(ModuleText(str(whole)), _GENEROUS):
-            _inline(whole, chosen)
+        simplified = ModuleText(str(whole))
+        chosen = _worth_inlining(simplified, _GENEROUS)
+        if sum(entity.text.count("\n") for entity in simplified.entities.values()) > _MANY_LINES:
+            _inline_at_once(whole, chosen)  # the pipeline that unrolls will simplify too
+        elif chosen:
+            _mark_for_inlining(whole, chosen)
             binding.optimise_scalar(whole)
         binding.unroll_constant_loops(whole)
         binding.unroll_constant_loops(whole)  # the second run turns the arrays of unrolled loops into values
@@ -62,7 +66,12 @@ def optimise(module: ModuleText) -> ModuleText:
     return optimised
 
 
-def _inline(whole: binding.Module, chosen: set[str]) -> None:
+def _inline_at_once(whole: binding.Module, chosen: set[str]) -> None:
+    _mark_for_inlining(whole, chosen)
+    binding.run_passes(whole, "always_inliner", "global_dead_code_eliminate")
+
+
+def _mark_for_inlining(whole: binding.Module, chosen: set[str]) -> None:
     for function in whole.functions:
         if function.name in chosen:
             function.add_function_attribute("alwaysinline")
