@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .api.checking import check
-from .api.derivatives import Gradient, Jvp, checked
+from .api.derivatives import Gradient, Jvp, checked, request_for
 from .api.function import Function
 from .api.library import load
 from .api.overloads import Overloads
@@ -81,7 +81,10 @@ def _choice(names: list[str] | None) -> Any:
 
 def _grad(function: Function, values: dict[str, Any], options: argparse.Namespace) -> int:
     derivative = Gradient(
-        function, Mode.VALUE_AND_GRADIENT, _choice(options.wrt), ",".join(options.of) if options.of else None
+        function,
+        request_for(Mode.VALUE_AND_GRADIENT),
+        _choice(options.wrt),
+        ",".join(options.of) if options.of else None,
     )
     value, gradient = derivative(**values)
     gradients = dict(zip(derivative.wrt.paths, derivative.wrt.unwrap(gradient, "the gradient")))
@@ -104,7 +107,7 @@ def _check(function: Function, values: dict[str, Any], options: argparse.Namespa
 
 def _types(function: Function, values: dict[str, Any], options: argparse.Namespace) -> int:
     try:
-        request = Jvp(function, Mode.TANGENT, _choice(options.wrt), _choice(options.of)).request
+        request = Jvp(function, request_for(Mode.TANGENT), _choice(options.wrt), _choice(options.of)).request
     except SignatureError:
         if options.wrt or options.of:
             raise

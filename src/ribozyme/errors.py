@@ -39,5 +39,9 @@ class NativeError(Error):
     """The compiled code stopped: a failed assertion, `abort`, `exit`, an uncaught exception, or no memory left."""
 
 
+class OutOfMemory(NativeError):
+    """A derivative's tape does not fit."""
+
+
 class InternalError(Exception):
     """A bug in ribozyme."""

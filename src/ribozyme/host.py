@@ -17,6 +17,7 @@ JUMP_BUFFER_BYTES = 512
 _MAP_NORESERVE = 0x4000
 _RUST_TOKEN = re.compile(r"[sB][0-9a-zA-Z]*_|([1-9]\d*)_?")  # a disambiguator, a back reference, or a name's length
 _HUGE_PAGE = 2 << 20
+_CONTAINER_LIMITS = [Path("/sys/fs/cgroup", name) for name in ("memory.max", "memory/memory.limit_in_bytes")]
 
 # glibc's vector maths: the processor feature, the letter in the symbol, and the bits in a register.
 VECTOR_MATHS = [("sse2", "b", 128), ("avx2", "d", 256), ("avx512f", "e", 512)]
@@ -60,8 +61,11 @@ def libc_version() -> str:
     return os.confstr("CS_GNU_LIBC_VERSION") or ""
 
 
-def physical_memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
+@cache
+def usable_memory() -> int:
+    """The machine's, or its container's if that is less."""
+    limits = (path.read_text().strip() for path in _CONTAINER_LIMITS if path.is_file())
+    return min([os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE, *(int(limit) for limit in limits if limit.isdigit())])
 
 
 def reserve(size: int) -> mmap.mmap:

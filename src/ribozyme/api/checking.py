@@ -13,7 +13,7 @@ from ..errors import SignatureError
 from ..runtime import blocks
 from ..runtime.arguments import Arguments
 from ..runtime.values import PRIMAL, SHADOW, Array
-from .derivatives import Call, Differentiable, Jvp, Pullback, Vjp, checked
+from .derivatives import Call, Differentiable, Jvp, Pullback, Vjp, checked, request_for
 from .overloads import Overloads
 from .selection import Choice
 
@@ -72,7 +72,10 @@ def check(target: Differentiable, /, *args: Any, wrt: Choice = None, of: Choice 
     else:
         function, bound = found, False
     return _check(
-        Jvp(function, Mode.TANGENT, wrt, of, bound), Vjp(function, Mode.PULLBACK, wrt, of, bound), args, kwargs
+        Jvp(function, request_for(Mode.TANGENT), wrt, of, bound),
+        Vjp(function, request_for(Mode.PULLBACK), wrt, of, bound),
+        args,
+        kwargs,
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 import os
 import threading
 import warnings
@@ -16,7 +17,7 @@ import numpy as np
 from ..driver.pipeline import Compiled
 from ..driver.request import FRAME, Areas, Mode, Request
 from ..emit.entries import BACKWARD, CALL
-from ..errors import NotDifferentiable, SignatureError
+from ..errors import NotDifferentiable, OutOfMemory, SignatureError
 from ..runtime import blocks, pointers, sharing
 from ..runtime.arguments import Arguments
 from ..runtime.objects import Object
@@ -34,42 +35,75 @@ from .selection import Choice, Selection
 
 Differentiable = Function | Overloads | Object
 _NO_STATICS = np.zeros(0, np.uint8)
-_MOST_WARM_PULLBACKS = 16
+_MOST_WARM_PULLBACKS, _LEAST_MEMORY = 16, 4096
 
 
-def grad(function: Differentiable, wrt: Choice = None, *, of: Choice = None) -> Callable[..., Any]:
+def grad(
+    function: Differentiable,
+    wrt: Choice = None,
+    *,
+    of: Choice = None,
+    strict: bool = False,
+    memory: float | None = None,
+) -> Callable[..., Any]:
     """The gradient of a scalar, shaped like the arguments that `wrt` names.
 
     `wrt` is a parameter's name or position, a member such as "p.rate", or a tuple of these. By default it is the first
     parameter that holds floats. `of` is the result by default, and may name a member of it or a parameter that is
-    written.
+    written. `strict` keeps the function's own arithmetic bit for bit. `memory` is the most bytes that the tape may
+    take.
     """
-    return _derive(Gradient, function, Mode.GRADIENT, wrt, of)
+    return _derive(Gradient, function, request_for(Mode.GRADIENT, strict, memory), wrt, of)
 
 
-def value_and_grad(function: Differentiable, wrt: Choice = None, *, of: Choice = None) -> Callable[..., Any]:
+def value_and_grad(
+    function: Differentiable,
+    wrt: Choice = None,
+    *,
+    of: Choice = None,
+    strict: bool = False,
+    memory: float | None = None,
+) -> Callable[..., Any]:
     """Like `grad`, but gives the value and the gradient."""
-    return _derive(Gradient, function, Mode.VALUE_AND_GRADIENT, wrt, of)
+    return _derive(Gradient, function, request_for(Mode.VALUE_AND_GRADIENT, strict, memory), wrt, of)
 
 
-def jvp(function: Differentiable, wrt: Choice = None, *, of: Choice = None) -> Callable[..., tuple[Any, Any]]:
+def jvp(
+    function: Differentiable, wrt: Choice = None, *, of: Choice = None, strict: bool = False
+) -> Callable[..., tuple[Any, Any]]:
     """Forward mode. Takes the arguments and `tangent=`, and gives the value and its derivative in that direction."""
-    return _derive(Jvp, function, Mode.TANGENT, wrt, of)
+    return _derive(Jvp, function, request_for(Mode.TANGENT, strict), wrt, of)
 
 
-def vjp(function: Differentiable, wrt: Choice = None, *, of: Choice = None) -> Callable[..., tuple[Any, Pullback]]:
+def vjp(
+    function: Differentiable,
+    wrt: Choice = None,
+    *,
+    of: Choice = None,
+    strict: bool = False,
+    memory: float | None = None,
+) -> Callable[..., tuple[Any, Pullback]]:
     """Reverse mode. Gives the value, and a pullback that turns a cotangent shaped like it into a gradient."""
-    return _derive(Vjp, function, Mode.PULLBACK, wrt, of)
+    return _derive(Vjp, function, request_for(Mode.PULLBACK, strict, memory), wrt, of)
+
+
+def request_for(mode: Mode, strict: bool = False, memory: float | None = None) -> Request:
+    if memory is not None and not (isinstance(memory, numbers.Real) and _LEAST_MEMORY <= memory < 2**62):
+        raise SignatureError(
+            f"`memory` is {memory!r}", f"Give a number of bytes, at least {_LEAST_MEMORY}, such as 4e9"
+        )
+    switches, all_tagged = Switches.from_environment(bool(strict)), bool(os.environ.get("RIBOZYME_TAG_ALL"))
+    return Request(mode, all_tagged=all_tagged, switches=switches, memory=int(memory) if memory else None)
 
 
 def _derive(
-    kind: type[Gradient | Jvp | Vjp], function: Differentiable, mode: Mode, wrt: Choice, of: Choice
+    kind: type[Gradient | Jvp | Vjp], function: Differentiable, request: Request, wrt: Choice, of: Choice
 ) -> Callable[..., Any]:
     if isinstance(function, Derivative | Dispatched):
         raise NotDifferentiable("a derivative cannot be differentiated again")
     if isinstance(found := checked(function), Function):
-        return kind(found, mode, wrt, of)
-    return Dispatched(found, lambda chosen: kind(chosen, mode, wrt, of, found.binds(chosen)))
+        return kind(found, request, wrt, of)
+    return Dispatched(found, lambda chosen: kind(chosen, request, wrt, of, found.binds(chosen)))
 
 
 def checked(function: Differentiable) -> Function | Overloads:
@@ -122,6 +156,9 @@ class Call:
             sharing.require_separable(self.groups, derivative.areas.areas, self.loaded.compiled.read)
             self.loaded = derivative.loaded(replace(request, overlaps=blocks.overlapping_areas(self.groups)))
         compiled = self.loaded.compiled
+        self.keyed, self.watched = (
+            [b for b in packing.blocks if b.area in of] for of in (compiled.keyed, compiled.watched)
+        )
         blocks.add_plane(packing.blocks, SHADOW, compiled.shadowed, self.groups)
         if packing.objects:
             sharing.require_unnamed(packing.blocks, self.loaded.variables)
@@ -147,10 +184,10 @@ class Call:
             self.packing.hand_over()
             blocks.fill_pointers(every, SHADOW)
         context.frame, context.shadow = address(every[0].planes[PRIMAL]), address(every[0].planes[SHADOW])
-        context.statics, context.range_count = address(self.statics) if compiled.statics_size else 0, 0
-        if compiled.keyed:
-            ranges = blocks.known_ranges(every, compiled.keyed)
-            context.ranges, context.range_count = address(ranges), len(ranges)
+        context.statics = address(self.statics) if compiled.statics_size else 0
+        context.range_count, context.watched_count = len(self.keyed), len(self.watched)
+        if self.keyed or self.watched:
+            context.ranges = address(ranges := blocks.known_ranges(self.keyed + self.watched))  # noqa: F841
         if self.shares and self.mode is Mode.TANGENT:
             self.shares.divide()
         (self._sweep_tagged if compiled.tagged else self._sweep)(workspace, entry)
@@ -211,12 +248,15 @@ class Call:
 
     def record_run(self, recorder: Recorder, **context: int) -> None:
         """The counterpart of `run_once`."""
-        compiled = self.loaded.compiled
-        keyed = [block for block in self.packing.blocks if block.area in compiled.keyed]
+        compiled, listed = self.loaded.compiled, self.keyed + self.watched
         recorder.require_apart()
         context |= {"frame": recorder.fill_pointers(PRIMAL), "shadow": recorder.fill_pointers(SHADOW)}
-        context |= {"statics": recorder.zeros(compiled.statics_size), "range_count": recorder.number(len(keyed))}
-        context |= {"ranges": recorder.known_ranges(keyed)} if keyed else {}
+        context |= {"statics": recorder.zeros(compiled.statics_size)}
+        context |= {
+            "range_count": recorder.number(len(self.keyed)),
+            "watched_count": recorder.number(len(self.watched)),
+        }
+        context |= {"ranges": recorder.known_ranges(listed)} if listed else {}
         recorder.run(self.loaded.addresses[CALL], compiled.code.refusals, **context)
 
     def record_read(self, recorder: Recorder, chosen: Selection, views: list[View], plane: int) -> int:
@@ -240,7 +280,8 @@ def _is_final(compiled: Compiled, derivative: Any) -> bool:
 
 
 class Derivative:
-    def __init__(self, function: Function, mode: Mode, wrt: Choice, of: Choice, bound: bool = False) -> None:
+    def __init__(self, function: Function, request: Request, wrt: Choice, of: Choice, bound: bool = False) -> None:
+        mode = request.mode
         signature, self.function, self.gives_value = function.signature, function, mode is not Mode.GRADIENT
         self.wrt, self.of = selection.inputs(signature, wrt, bound), selection.outputs(signature, of, bound)
         self.collected = function.frame.collected(self.of.members)
@@ -250,10 +291,7 @@ class Derivative:
             mode = Mode.PULLBACK
         elif mode is Mode.GRADIENT and not function.frame.has_simple_result:  # it is needed in order to be freed
             mode = Mode.VALUE_AND_GRADIENT
-        all_tagged = bool(os.environ.get("RIBOZYME_TAG_ALL"))
-        self.request = Request(
-            mode, self.wrt.members, self.of.members, all_tagged=all_tagged, switches=Switches.from_environment()
-        )
+        self.request = replace(request, mode=mode, wrt=self.wrt.members, of=self.of.members)
         self._loaded: dict[Request, Loaded] = {}
         self._recipes = Recipes()
 
@@ -280,14 +318,30 @@ class Derivative:
         self.request, self._recipes = replace(self.request, guarded=True), Recipes()
         return True
 
+    def turn_to_checkpoints(self, failed: Request) -> bool:
+        """Checkpoints cost time to compile, so they are left out until the memory has run out once."""
+        tried = (found.compiled for request, found in list(self._loaded.items()) if not request.checkpointed)
+        if failed.checkpointed or not all(compiled.could_checkpoint for compiled in tried):
+            return False
+        self.request, self._recipes = replace(self.request, checkpointed=True), Recipes()
+        return True
+
     def value(self, call: Call) -> Any:
         return self.of.wrap(list(map(call.packing.value, self.of.paths)))
 
 
 class Gradient(Derivative):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if (result := self._recipes.replay(args, kwargs, None)) is not NotImplemented:
-            return result
+        request = self.request
+        try:
+            result = self._recipes.replay(args, kwargs, None)
+            return self._call(args, kwargs) if result is NotImplemented else result
+        except OutOfMemory:
+            if not self.turn_to_checkpoints(request):
+                raise
+        return self(*args, **kwargs)
+
+    def _call(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         call = Call(self, self.function.pack(args, kwargs, walked=True))
         pullback = call.mode is Mode.PULLBACK and Pullback(self, call)
         seeds = [array for view in call.outputs for array in view.floats(SHADOW)]
@@ -341,7 +395,13 @@ class Jvp(Derivative):
 
 class Vjp(Derivative):
     def __call__(self, /, *args: Any, **kwargs: Any) -> tuple[Any, Pullback]:
-        pullback = Pullback(self, call := Call(self, self.function.pack(args, kwargs, walked=True)))
+        request = self.request
+        try:
+            pullback = Pullback(self, call := Call(self, self.function.pack(args, kwargs, walked=True)))
+        except OutOfMemory:
+            if not self.turn_to_checkpoints(request):
+                raise
+            return self(*args, **kwargs)
         call.packing.copy_back(call.written)
         return self.value(call), pullback
 
@@ -361,8 +421,16 @@ class Pullback:
                 and block not in shared
             ):
                 block.planes[PRIMAL] = block.planes[PRIMAL].copy()
+        # The backward sweep may write earlier states back into these.
+        lent = [(block, block.planes[PRIMAL]) for block in call.watched if not block.owned]
+        for block, array in lent:
+            block.planes[PRIMAL] = array.copy()
         self._tape = tape = Workspace.acquire()
-        call.run(tape)
+        try:
+            call.run(tape)
+        finally:
+            for block, array in lent:
+                array[...] = block.planes[PRIMAL]
         if len(self._alive) < _MOST_WARM_PULLBACKS:
             self._alive.add(self)
             weakref.finalize(self, tape.release)

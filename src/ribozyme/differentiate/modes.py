@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ..analyse import Access, Activity, MemoryClass
 from ..analyse.lifetimes import lifetimes
 from ..analyse.overwrites import Overwrites, overwrites
+from ..analyse.restarts import restarts
 from ..graphs import reachable
 from ..ir import PTR, Function, Op, Value, undef
 from ..ir.simplify import eliminate_dead, simplify
@@ -14,6 +15,7 @@ from ..ir.trace import checked
 from ..switches import Switches
 from .allocations import Allocations, Kept, keep_blocks
 from .backward import Halves, Reversal
+from .checkpoints import Checkpoints
 from .fusion import fuse
 from .plan import Options, Plan, plan
 from .shadows import Shadows
@@ -31,6 +33,19 @@ class Derivative:
     forward: list[Function]  # the entry point is first
     backward: list[Function]
     statics_size: int  # the bytes that the shadows of global variables need
+    watched: frozenset[str] = frozenset()  # the areas that checkpoints copy
+    could_checkpoint: bool = False  # but does not
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What reverse mode must allow for."""
+
+    switches: Switches
+    changeable: Collection[Access]  # by others, between the two sweeps
+    fleeting: frozenset[str]  # the areas that may be gone by the time of the backward sweep
+    unwanted: MemoryClass | None  # holds a result that nobody reads
+    budget: int | None  # the bytes that checkpoints aim at, if there are to be any
 
 
 def forward_mode(activity: Activity) -> Derivative:
@@ -42,13 +57,11 @@ def forward_mode(activity: Activity) -> Derivative:
     return Derivative(activity.functions, [], shadows.statics_size)
 
 
-def reverse_mode(
-    activity: Activity, changeable: Collection[Access], unwanted: MemoryClass | None, switches: Switches
-) -> Derivative:
-    """`changeable` is what others may write between the two sweeps, and `unwanted` holds a result that nobody reads."""
+def reverse_mode(activity: Activity, setting: Setting) -> Derivative:
     memory, entry, shadows = activity.memory, activity.memory.program.entry, Shadows(activity)
     lives = lifetimes(memory, activity.functions)
-    written = overwrites(memory, lives, changeable)
+    written = overwrites(memory, lives, setting.changeable)
+    loops = restarts(activity, lives, written, setting.fleeting) if setting.switches.checkpointing else []
     sweep = Sweep(activity, Allocations(shadows, lives, False), tangents=False)
     sweep.run()
     halves = {
@@ -59,25 +72,27 @@ def reverse_mode(
             call.add_result(PTR)
         eliminate_dead(pair.backward)
     for region in entry.body.regions():
-        region.ops = [op for op in region.ops if op.opcode != "store" or op.attrs.get("space") != str(unwanted)]
+        region.ops = [op for op in region.ops if op.opcode != "store" or op.attrs.get("space") != str(setting.unwanted)]
 
     options = _options(sweep, written)
-    for pair in halves.values() if switches.fusion else ():
+    checkpoints = Checkpoints(halves[entry.name], loops if setting.budget else [], setting.budget or 0)
+    for pair in halves.values() if setting.switches.fusion else ():
         fuse(pair, options)
-    plans = _plan_all(halves, options, entry)
+    plans, links = _plan_all(halves, options, entry), dict[Op, int]()
+    met = {need for found in plans.values() for need in found.met}
     for name, pair in halves.items():
         for backward, forward in pair.calls.items():
             backward.args += _passed(forward, plans)
-        Taping(pair, plans[name]).run()
+        links |= Taping(pair, plans[name], checkpoints.marks).run()
         pair.forward.body.substitute({op.result: undef(PTR) for op in options.late})
         pair.forward.name = derived_name(name, "forward")
-    met = {need for found in plans.values() for need in found.met}
-    for pair in halves.values():
         keep_blocks(pair.forward.body, met)
+    watched = checkpoints.insert(links, memory, activity.functions)
     functions = [function for pair in halves.values() for function in (pair.forward, pair.backward)]
     for function in functions:
         simplify(checked(function, "tape"))
-    return Derivative(functions[::2], functions[1::2], shadows.statics_size)
+    could = bool(loops) and not setting.budget
+    return Derivative(functions[::2], functions[1::2], shadows.statics_size, frozenset(watched), could)
 
 
 def _options(sweep: Sweep, written: Overwrites) -> Options:

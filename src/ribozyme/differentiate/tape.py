@@ -51,7 +51,7 @@ class _Frame:
 
 class Taping:
     def __init__(self, halves: Halves, plan: Plan, linked: Collection[Op] = ()) -> None:
-        """The loops that are to be `linked` in any case carry their last frame last, and so do their twins."""
+        """The loops that are to be `linked` in any case carry their last frame last."""
         self.halves, self.plan, self.linked = halves, plan, linked
         self.forward, self.backward = halves.forward.body, halves.backward.body
         self.home = {value: region for region in self.forward.regions() for value in region.own_values()}
@@ -60,12 +60,13 @@ class Taping:
         self.restored: dict[Value, Value] = {}
         self.builders: dict[Region, Builder] = {}
         self.loops: dict[Region, Op] = {}
+        self.links: dict[Op, int] = {}  # for each twin of a loop with linked frames, the position of the one it carries
         self.spaces: dict[Value, str] = {}
 
-    def run(self) -> None:
+    def run(self) -> dict[Op, int]:
         """The forward half gains a last result, and the backward half gains that and the parameters that it needs.
 
-        Halves that are fused need neither, and what the forward one has at the top is still at hand.
+        Halves that are fused need neither, and what the forward one has at the top is still at hand. Returns `links`.
         """
         self.settle()
         if self.halves.fused:
@@ -81,6 +82,7 @@ class Taping:
                 self.backward.params.append(Value(value.type))
                 self.restored[value] = self.backward.params[-1] if not isinstance(value, Const) else value
         self.read(self.backward)
+        return self.links
 
     def settle(self) -> None:
         """Drops the undoing that is not wanted, and keeps the scratch that is."""
@@ -111,7 +113,7 @@ class Taping:
                 values += [value for arm in op.regions for value in self.gather(arm, stored)]
             elif op.opcode == "loop":
                 known, inner = len(self.frames), self.gather(op.body, stored)
-                if not inner and op not in self.linked:
+                if not inner:
                     continue
                 opcodes = {nested.opcode for nested in op.body.walk(guards=False)}
                 interleaved = len(self.frames) > known or not _USING_THE_TAPE.isdisjoint(opcodes)
@@ -192,7 +194,7 @@ class Taping:
         if value.op.opcode == "tape.reserve":  # a linked frame
             loop, last = self.loops[b.region], self.frames[home].last
             assert last
-            position = loop.carry(self.get(last))
+            position = self.links[loop] = loop.carry(self.get(last))
             loop.body.yields[position] = b.load(PTR, loop.body.params[position], **self.attrs(value))
             return loop.body.params[position]
         copies = {arg: self.get(arg) for arg in value.op.args}

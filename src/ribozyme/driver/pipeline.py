@@ -9,24 +9,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from math import inf
 
 from .. import progress
-from ..analyse import Access, Activity, Memory, analyse_memory
-from ..analyse.heap import WORLD
+from ..analyse import Activity, Memory, analyse_memory
 from ..analyse.overwrites import is_repeatable
-from ..analyse.spans import every
 from ..analyse.trees import Trees
-from ..differentiate import Derivative, forward_mode, reverse_mode
 from ..emit import entries
 from ..emit.native import Code, assemble
 from ..errors import NotDifferentiable
 from ..frontend.base import Options, Source, in_parallel
 from ..frontend.signature import Signature
 from ..frontend.sources import translate
-from ..ir import F32, Float, Op, Symbol
+from ..ir import F32, Float, Symbol
 from ..ir.trace import dump
-from ..llvm import binding
 from ..llvm.syntax import Prototype
 from ..llvm.text import Entity, ModuleText
 from ..loops import prepare_loops
@@ -37,9 +32,8 @@ from ..prepare.thread_locals import EMULATED
 from ..read import Callees
 from ..read.allocators import Allocator
 from ..structure import structure_program
-from ..tune import tune
-from ..widen import Machine, widen
 from .cache import cached, digest
+from .derive import DEFAULT_BUDGET, derive
 from .request import FRAME, Areas, Mode, Request
 
 _DEEPEST_RECURSION = 200_000
@@ -78,6 +72,8 @@ class Compiled:
     guarded: bool = True
     read: frozenset[str] = frozenset()  # areas
     variables: tuple[tuple[str, int], ...] = ()  # the library's own that it uses, each with its size
+    watched: frozenset[str] = frozenset()  # the areas that checkpoints copy
+    could_checkpoint: bool = False  # the call has no side effects, so running out of memory means: run it checkpointed
 
 
 @dataclass
@@ -187,25 +183,23 @@ class Unit:
         )
         tagged = activity.tagged_at_boundary
         only_steer, single = tuple(activity.inputs_that_only_steer()), activity.uses(F32)
-        guarded = request.guarded or request.mode is Mode.PULLBACK or bool(activity.tagged) or not is_repeatable(memory)
+        repeatable = is_repeatable(memory)
+        guarded = request.guarded or request.mode is Mode.PULLBACK or bool(activity.tagged) or not repeatable
 
-        derivative = _differentiate(activity, request, written | areas.fleeting)
-        tune(derivative, switches := request.switches)
-        if switches.widening:
-            widen(
-                [*derivative.forward, *derivative.backward],
-                Machine.offering(binding.features(), switches.strict),
-                switches,
-            )
+        derivative = derive(activity, areas, written, checkpoints=request.checkpointed or not repeatable)
         outputs = (
             f.type for area in areas.areas.values() for f in area.fields if f.output and isinstance(f.type, Float)
         )
         seed = next(outputs) if request.mode in (Mode.GRADIENT, Mode.VALUE_AND_GRADIENT) and not tagged else None
-        functions = [*derivative.forward, *derivative.backward, *entries.derivative_entries(derivative, seed)]
-        code = assemble(memory.program.module, functions, self.shared, guarded=guarded, marked=True)
-        variables = tuple((v.name, memory.program.module.variable_type(v.name).stride) for v in own)
-        size, read = derivative.statics_size, self._read(memory, areas)
-        return Compiled(code, written, shadowed, keyed, tagged, size, only_steer, single, guarded, read, variables)
+        budget = request.memory or (DEFAULT_BUDGET if derivative.could_checkpoint else None)
+        functions = [*derivative.forward, *derivative.backward, *entries.derivative_entries(derivative, seed, budget)]
+        return Compiled(
+            assemble(memory.program.module, functions, self.shared, guarded=guarded, marked=True),
+            written, shadowed, keyed, tagged, derivative.statics_size, only_steer, single, guarded,
+            self._read(memory, areas),
+            tuple((v.name, memory.program.module.variable_type(v.name).stride) for v in own),
+            derivative.watched, derivative.could_checkpoint,
+        )  # fmt: skip
 
     @progress.step("inlining and analysing")
     def _analyse(self, areas: Areas) -> Memory:
@@ -251,25 +245,3 @@ def _may_lead_to_floats(memory: Memory, variables: Sequence[Symbol]) -> bool:
         if conveys and any((target := memory.target(arg)) and target.foreign for arg in op.args[:2]):
             return True
     return False
-
-
-@progress.step("differentiating")
-def _differentiate(activity: Activity, request: Request, written: frozenset[str]) -> Derivative:
-    if request.mode is Mode.TANGENT:
-        return forward_mode(activity)
-    heap, changeable = activity.memory.heap, []
-    if request.mode is Mode.PULLBACK:  # it keeps copies of the arguments that are only read
-        visible = [heap.world, *map(heap.object, heap.variables), *map(heap.object, activity.memory.boundary.areas)]
-        escaped = activity.memory.origins_behind(visible)
-        outside = [
-            pointer
-            for origin, pointer in heap.objects.items()
-            if origin in (WORLD, *heap.variables)
-            or origin in written - {FRAME}
-            or (isinstance(origin, Op) and pointer.origins & escaped)
-        ]
-        changeable = [Access(pointer.memory.root, every(1), pointer.origins, inf) for pointer in outside]
-    unwanted = (
-        heap.object(FRAME).memory.root if request.mode is Mode.GRADIENT and not activity.tagged_at_boundary else None
-    )
-    return reverse_mode(activity, changeable, unwanted, request.switches)

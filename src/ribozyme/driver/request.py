@@ -42,6 +42,8 @@ class Request:
     overlaps: tuple[tuple[str, ...], ...] = ()
     all_tagged: bool = False  # slow and obvious, as an oracle for the analysis
     switches: Switches = Switches()  # noqa: RUF009
+    memory: int | None = None  # the most bytes for the tape and the arena, if the user has said
+    checkpointed: bool = False  # without checkpoints, it has needed more
     guarded: bool = False  # every product of a derivative and a partial must test for zero
 
 

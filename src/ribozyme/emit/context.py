@@ -28,7 +28,9 @@ class Context(ctypes.Structure):
         for name in (
             *("tape", "tape_end", "arena", "arena_end"),  # the next free byte of each, and its limit
             "scratch",  # the lowest byte in use, of a stack that grows down from the end of the arena
-            "tape_start",
+            *("tape_start", "arena_start"),
+            "budget",  # the bytes that both may take together, which keeps `tape_end` on the move
+            *("watched", "watched_count"),  # see `snapshots`
             "heap",  # the list of blocks to free when the call is over
             *("frame", "shadow", "statics"),
             "root",  # the entry point's frame on the tape
@@ -57,8 +59,8 @@ def _space(name: str) -> dict[str, Any]:
     return {"space": f"context.{name}"}
 
 
-def read(b: Builder, name: str, type: Scalar = PTR) -> Value:
-    return b.load(type, field(b, name), **_space(name))
+def read(b: Builder, name: str, type: Scalar = PTR, context: Value | None = None) -> Value:
+    return b.load(type, field(b, name, context), **_space(name))
 
 
 def write(b: Builder, name: str, value: Operand, context: Value | None = None) -> None:

@@ -20,7 +20,7 @@ def plain_entry(callee: str) -> Function:
     return exported(CALL, lambda b: b.call(callee, [read(b, "frame")]))
 
 
-def derivative_entries(derivative: Derivative, seed: Float | None) -> list[Function]:
+def derivative_entries(derivative: Derivative, seed: Float | None, budget: int | None) -> list[Function]:
     """With the type of a `seed`, one call runs both sweeps. Otherwise the backward sweep has an entry of its own."""
 
     def arguments(b: Builder) -> list[Value]:
@@ -30,6 +30,8 @@ def derivative_entries(derivative: Derivative, seed: Float | None) -> list[Funct
         b.call(derivative.backward[0].name, [read(b, "root"), *arguments(b)])
 
     def call(b: Builder) -> None:
+        if budget:
+            b.call("rz.allow", [budget])
         for tape in b.call(
             derivative.forward[0].name, arguments(b), [v.type for v in derivative.forward[0].body.yields]
         ):

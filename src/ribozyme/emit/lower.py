@@ -7,7 +7,7 @@ from ..errors import NotDifferentiable
 from ..graphs import reachable
 from ..ir import F32, F64, Builder, Function, Op, Region, Value
 from ..ir.nodes import from_bits
-from . import cells
+from . import cells, snapshots  # noqa: F401 (it adds to the support)
 from .context import Failure, fail, read, write
 from .support import CACHE_LINE, SUPPORT, build
 

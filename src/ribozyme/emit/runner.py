@@ -9,8 +9,8 @@ from ..llvm.syntax import quote
 from ..prepare.library import AT_EXIT, UNCAUGHT
 from ..prepare.places import AT
 from ..prepare.thread_locals import THREAD_LOCAL
-from .context import Context, Failure, fail, field, write
-from .support import Body, build, release_heap
+from .context import Context, Failure, fail, field, read, write
+from .support import Body, allow, build, release_heap
 from .writer import ModuleWriter
 
 RUN, FINISH, THREAD_KEY, UNDEFINED = "rz.run", "rz.finish", "rz.thread_key", "rz.undefined"
@@ -195,7 +195,8 @@ def stand_in(replaced: str) -> str:
 
 
 def _begin(b: Builder, context: Value) -> None:
-    write(b, "scratch", b.load(PTR, field(b, "arena_end", context)), context)
+    write(b, "scratch", read(b, "arena_end", PTR, context), context)
+    allow(b, const(I64, -1), context)
     for name in ("failure", "length", "user_file", "guard_count"):
         write(b, name, 0, context)
 

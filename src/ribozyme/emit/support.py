@@ -22,7 +22,7 @@ def build(name: str, body: Body, types: Sequence[Scalar], attributes: str = "") 
     return Function(name, b.region, attributes)
 
 
-def _support(name: str, *types: Scalar, attributes: str = "") -> Callable[[Body], Body]:
+def support(name: str, *types: Scalar, attributes: str = "") -> Callable[[Body], Body]:
     def register(body: Body) -> Body:
         SUPPORT[f"rz.{name}"] = (body, types, attributes)
         return body
@@ -30,7 +30,7 @@ def _support(name: str, *types: Scalar, attributes: str = "") -> Callable[[Body]
     return register
 
 
-@_support("exhausted", attributes="cold noinline noreturn")
+@support("exhausted", attributes="cold noinline noreturn")
 def _exhausted(b: Builder) -> None:
     fail(b, Failure.MEMORY)
 
@@ -40,54 +40,69 @@ def _require_room(b: Builder, start: Value, end: Value, size: Value) -> None:
         b.call("rz.exhausted", [])
 
 
-def _advance(b: Builder, cursor: str, start: Value, size: Value) -> Value:
-    _require_room(b, start, read(b, {"tape": "tape_end", "arena": "scratch"}[cursor]), size)
-    write(b, cursor, b.offset(start, size))
+@support("tape.reserve", I64, attributes="alwaysinline")
+def _reserve(b: Builder, size: Value) -> Value:
+    _require_room(b, start := read(b, "tape"), read(b, "tape_end"), size)
+    write(b, "tape", b.offset(start, size))
     return start
 
 
-@_support("tape.reserve", I64, attributes="alwaysinline")
-def _reserve(b: Builder, size: Value) -> Value:
-    return _advance(b, "tape", read(b, "tape"), size)
-
-
-@_support("tape.extend", I64, attributes="alwaysinline")
+@support("tape.extend", I64, attributes="alwaysinline")
 def _extend(b: Builder, size: Value) -> None:
     _reserve(b, size)
 
 
-@_support("tape.align", attributes="alwaysinline")
+@support("tape.align", attributes="alwaysinline")
 def _align_tape(b: Builder) -> None:
     b.op("tape.reserve", b.op("and", b.sub(0, read(b, "tape", I64)), CACHE_LINE - 1), type=PTR)
 
 
-@_support("tape.release", PTR, attributes="alwaysinline")
+@support("tape.release", PTR, attributes="alwaysinline")
 def _release_tape(b: Builder, block: Value) -> None:
     write(b, "tape", block)
 
 
-@_support("scratch", I64, attributes="alwaysinline")
+@support("scratch", I64, attributes="alwaysinline")
 def _scratch(b: Builder, size: Value) -> Value:
     _require_room(b, b.offset(read(b, "arena"), CACHE_LINE), top := read(b, "scratch"), size)
     write(b, "scratch", block := b.offset(top, b.op("and", b.sub(0, size), -CACHE_LINE)))
     return block
 
 
-@_support("arena.allocate", I64, I64, attributes="alwaysinline")
+@support("allow", I64, attributes="alwaysinline")
+def _allow(b: Builder, budget: Value) -> None:
+    allow(b, budget, b.op("context", type=PTR))
+
+
+def allow(b: Builder, budget: Value, context: Value) -> None:
+    """Sets the budget, to no more than there is room for."""
+    start, end, arena, tape = (
+        read(b, name, I64, context) for name in ("arena_start", "arena_end", "arena", "tape_start")
+    )
+    write(b, "budget", budget := b.op("umin", budget, b.sub(end, start)), context)
+    write(b, "tape_end", b.sub(b.add(tape, budget), b.sub(arena, start)), context)
+
+
+@support("arena.allocate", I64, I64, attributes="alwaysinline")
 def _allocate(b: Builder, size: Value, alignment: Value) -> Value:
-    cursor = read(b, "arena")
-    padding = b.op("and", b.sub(0, b.as_integer(cursor)), b.sub(alignment, 1))
-    return _advance(b, "arena", b.offset(cursor, padding), b.op("umax", size, 1))
+    cursor, size = read(b, "arena"), b.op("umax", size, 1)
+    block = b.offset(cursor, b.op("and", b.sub(0, b.as_integer(cursor)), b.sub(alignment, 1)))
+    _require_room(b, read(b, "tape"), read(b, "tape_end"), size)
+    _require_room(b, block, read(b, "scratch"), size)
+    _release(b, b.offset(block, size))
+    return block
 
 
-@_support("arena.zeros", I64, attributes="alwaysinline")
+@support("arena.zeros", I64, attributes="alwaysinline")
 def _arena_zeros(b: Builder, size: Value) -> Value:
     b.zero(block := b.op("arena.allocate", size, b.select(b.compare("ult", size, 256), 16, 64), type=PTR), size)
     return block
 
 
-@_support("arena.release", PTR, attributes="alwaysinline")
+@support("arena.release", PTR, attributes="alwaysinline")
 def _release(b: Builder, block: Value) -> None:
+    freed = b.sub(read(b, "arena", I64), b.as_integer(block))
+    write(b, "tape_end", b.offset(read(b, "tape_end"), freed))
     write(b, "arena", block)
 
 
@@ -99,7 +114,7 @@ def _tape_offset(b: Builder, address: Value) -> Value:
     return b.sub(b.as_integer(address), read(b, "tape_start", I64))
 
 
-@_support("cell.new", I64, I64, attributes="alwaysinline")
+@support("cell.new", I64, I64, attributes="alwaysinline")
 def _new_cell(b: Builder, fingerprint: Value, size: Value) -> Value:
     proof = b.op("tape.reserve", b.add(b.op("umax", size, 8), cells.PROOF_BYTES), type=PTR)
     with b.guard(b.compare("uge", _tape_offset(b, proof), cells.MOST_TAPE)):
@@ -109,12 +124,12 @@ def _new_cell(b: Builder, fingerprint: Value, size: Value) -> Value:
     return cell
 
 
-@_support("cell.tag", PTR, attributes="alwaysinline")
+@support("cell.tag", PTR, attributes="alwaysinline")
 def _cell_tag(b: Builder, cell: Value) -> Value:
     return b.resize(b.op("or", b.op("lshr", b.sub(_tape_offset(b, cell), cells.PROOF_BYTES), cells.TAG_SHIFT), 1), I32)
 
 
-@_support("cell.find", I64, I32, I64, attributes="alwaysinline")
+@support("cell.find", I64, I32, I64, attributes="alwaysinline")
 def _find_cell(b: Builder, fingerprint: Value, tag: Value, significant: Value) -> Value:
     offset = b.op("shl", b.resize(b.op("and", tag, -2), I64), cells.TAG_SHIFT)
     possible = b.op("and", b.resize(tag, I1), b.compare("ult", offset, _tape_offset(b, read(b, "tape"))))
@@ -123,18 +138,18 @@ def _find_cell(b: Builder, fingerprint: Value, tag: Value, significant: Value) -
     return b.select(b.op("and", possible, b.compare("eq", b.op("and", changes, significant), 0)), cell, 0)
 
 
-@_support("cell.fingerprint", PTR, I32, attributes="alwaysinline")
+@support("cell.fingerprint", PTR, I32, attributes="alwaysinline")
 def _cell_fingerprint(b: Builder, cell: Value, tag: Value) -> Value:
     return b.sub(b.load(I64, b.offset(cell, -cells.PROOF_BYTES), space="proofs"), _proof(b, const(I64, 0), tag))
 
 
-@_support("statics", attributes="alwaysinline")
+@support("statics", attributes="alwaysinline")
 def _statics(b: Builder) -> Value:
     return read(b, "statics")
 
 
 # A heap block begins with the next block, and the address of the word that points to this one.
-@_support("heap.zeros", I64)
+@support("heap.zeros", I64)
 def _heap_zeros(b: Builder, size: Value) -> Value:
     (block,) = b.call("calloc", [1, b.op("umax", b.add(size, HEAP_HEADER), size)], [PTR])
     with b.guard(b.compare("eq", block, 0)):
@@ -151,7 +166,7 @@ def _link(b: Builder, word: Value, block: Value) -> None:
         b.store(b.offset(block, 8), word)
 
 
-@_support("heap.release", PTR)
+@support("heap.release", PTR)
 def _heap_release(b: Builder, shadow: Value) -> None:
     block = b.offset(shadow, -HEAP_HEADER)
     with b.when(b.compare("ne", word := b.load(PTR, b.offset(block, 8)), 0)):  # the caller's own have a blank header
@@ -168,7 +183,7 @@ def release_heap(b: Builder, context: Value) -> None:
         loop.body.yields = [b.compare("ne", following, 0), following]
 
 
-@_support("keyed", PTR)
+@support("keyed", PTR)
 def _keyed(b: Builder, address: Value) -> Value:
     """The shadow of an address: in a block that Python owns, or else in a hash table of pages on the tape."""
     number = b.as_integer(address)
@@ -201,7 +216,7 @@ def _paged(b: Builder, address: Value) -> Value:
     return b.offset(chain.results[1], b.add(b.op("urem", address, _PAGE), 16))
 
 
-@_support("keyed.clear", PTR, I64)
+@support("keyed.clear", PTR, I64)
 def _keyed_clear(b: Builder, address: Value, size: Value) -> None:
     with b.loop(b.op("udiv", size, 4)) as loop:
         word = b.offset(address, b.mul(loop.body.params[0], 4))
@@ -212,7 +227,7 @@ def _keyed_clear(b: Builder, address: Value, size: Value) -> None:
             b.zero(b.offset(_paged(b, b.as_integer(word)), 4), 12)
 
 
-@_support("digamma", F64, attributes="memory(none) nounwind willreturn")
+@support("digamma", F64, attributes="memory(none) nounwind willreturn")
 def _digamma(b: Builder, x: Value) -> Value:
     """Reflects to positive arguments, climbs past 10 by the recurrence, and ends with the asymptotic series."""
     negative = b.compare("ole", x, 0)

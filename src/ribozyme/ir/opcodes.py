@@ -92,4 +92,11 @@ OPCODES: dict[str, Opcode] = {
     "arena.release": Opcode(Effect.ANY),  # frees a block of the arena and all later ones
     "heap.zeros": Opcode(Effect.FRESH),  # bytes, freed when the call is over at the latest
     "heap.release": Opcode(Effect.ANY),
+    **_each(
+        [
+            f"checkpoint.{step}"
+            for step in "begin watch open values latest is_due take end resume go_back close".split()
+        ],
+        Opcode(Effect.ANY),
+    ),
 }

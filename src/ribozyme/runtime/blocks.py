@@ -97,10 +97,14 @@ def add_plane(blocks: Sequence[Block], plane: int, areas: Collection[str], group
         allocate_together(group, plane)
 
 
-def known_ranges(blocks: Sequence[Block], keyed: Collection[str]) -> Array:
-    """The part of the table of keyed addresses that Python owns."""
-    pairs = [block.planes for block in blocks if block.area in keyed]
-    return np.array([(address(primal), primal.nbytes, address(shadow)) for primal, shadow in pairs], np.int64)
+def known_ranges(
+    blocks: Sequence[Block],
+) -> Array:
+    """The address and size of each, and the address of its shadow."""
+    rows = [
+        (address(p), p.nbytes, 0 if shadow is None else address(shadow)) for p, shadow in (b.planes for b in blocks)
+    ]
+    return np.array(rows, np.int64)
 
 
 def fill_pointers(blocks: Sequence[Block], plane: int) -> None:

@@ -251,13 +251,14 @@ class Recorder:
         like = self.recipe.constant(np.broadcast_to(np.uint8(0), size))
         return self._allocate(Plane(self.recipe.reserve(struct.pack("qq", 0, size)), like), pool.zeros_like).span
 
-    def known_ranges(self, keyed: Sequence[Block]) -> int:
+    def known_ranges(self, blocks: Sequence[Block]) -> int:
         """The place of the address of the table that `blocks.known_ranges` makes."""
-        table = self.recipe.reserve(size := 3 * WORD.size * len(keyed))
-        for row, block in zip(range(table, table + size, 3 * WORD.size), keyed):
+        table = self.recipe.reserve(size := 3 * WORD.size * len(blocks))
+        for row, block in zip(range(table, table + size, 3 * WORD.size), blocks):
             self.recipe.add(replay.move, row, self._plane(block, PRIMAL).span)
             self.recipe.add(replay.count, row + WORD.size, self._plane(block, PRIMAL).span, 1)
-            self.recipe.add(replay.move, row + 2 * WORD.size, self._plane(block, SHADOW).span)
+            if block.planes[SHADOW] is not None:
+                self.recipe.add(replay.move, row + 2 * WORD.size, self._plane(block, SHADOW).span)
         return self._locate(table, size)
 
     def seed(self, seed: Array) -> int:

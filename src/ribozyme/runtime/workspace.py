@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from .. import host
 from ..emit.context import Context, Failure
-from ..errors import Error, Location, NativeError, NotDifferentiable
+from ..errors import Error, Location, NativeError, NotDifferentiable, OutOfMemory
 from ..llvm.text import in_library
 from . import linker
 
@@ -20,7 +20,7 @@ DISPOSERS: dict[str, int] = {}  # by the shared library that throws the exceptio
 
 class Arena:
     def __init__(self) -> None:
-        self.size = int(host.physical_memory() * _SHARE_OF_MEMORY) // mmap.PAGESIZE * mmap.PAGESIZE
+        self.size = int(host.usable_memory() * _SHARE_OF_MEMORY) // mmap.PAGESIZE * mmap.PAGESIZE
         while True:
             try:
                 self.memory = host.reserve(self.size)
@@ -35,10 +35,9 @@ class Arena:
 class Workspace:
     def __init__(self) -> None:
         self.tape, self.arena, self.context = Arena(), Arena(), Context()
-        self.context.tape_start = self.tape.start
+        self.context.tape_start, self.context.arena_start = self.tape.start, self.arena.start
         self.tape_reserved = self.arena_reserved = 0  # what the next call must leave alone at the start of each
-        self.context.tape_end = self.tape.start + self.tape.size
-        self.context.arena_end = self.arena.start + self.arena.size
+        self.context.arena_end = self.arena.start + min(self.arena.size, self.tape.size)
         self.address, self._run = ctypes.addressof(self.context), linker.run()
 
     @staticmethod
@@ -121,9 +120,8 @@ class Workspace:
             case Failure.MEMORY:
                 for arena in (self.tape, self.arena):
                     arena.memory.madvise(mmap.MADV_DONTNEED)
-                return NativeError(
-                    f"the derivative needs more than {self.tape.size / 2**30:.1f} GiB of memory", "Check the sizes"
-                )
+                cause = f"the derivative needs more than {context.budget / 1e6:,.1f} MB of memory"
+                return OutOfMemory(cause, "Check the sizes, or raise `memory=`")
         return NativeError("the code called `abort`", location=where)
 
     def _message(self) -> str:

@@ -13,7 +13,7 @@ from .zeros import skip_zero_adjoints
 
 def tune(derivative: Derivative, switches: Switches) -> None:
     forward = [*[hoist_guards] * switches.versioning, *[reorder_sums] * (not switches.strict)]
-    backward = [forward_stores, skip_zero_adjoints, sum_in_registers]
+    backward = [*[hoist_guards] * switches.versioning, forward_stores, skip_zero_adjoints, sum_in_registers]
     for functions, steps in ((derivative.forward, forward), (derivative.backward, backward)):
         for function in functions:
             for step in steps:

@@ -1,0 +1,99 @@
+"""Which loops could be run again from the middle, and what memory would have to be put back for that."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ..graphs import reachable
+from ..ir import OPCODES, Effect, Op, Region, Symbol
+from ..ir.nodes import integer
+from ..loops.reductions import Carried
+from ..read import allocators
+from . import externals
+from .activity import Activity
+from .classes import Origin
+from .lifetimes import Lifetimes
+from .overwrites import Overwrites
+
+_FEWEST_TRIPS = 16
+
+
+@dataclass
+class Restart:
+    loop: Op
+    state: dict[str, list[Origin]] = field(default_factory=dict)  # by space, the objects that it or later code changes
+    spaces: set[str] = field(default_factory=set)  # all from before the loop that it uses
+    output: list[Op] = field(default_factory=list)  # calls that must not happen twice, and need not
+
+
+def restarts(
+    activity: Activity, lifetimes: Lifetimes, overwrites: Overwrites, fleeting: frozenset[str]
+) -> list[Restart]:
+    """For the outermost loops of the entry point. The areas that are `fleeting` cannot be put back."""
+    if activity.tagged or activity.keyed:
+        return []
+    loops = [op for op in _outermost(activity.memory.program.entry.body) if _may_be_long(op)]
+    return [found for op in loops if (found := _restart(op, activity, lifetimes, overwrites, fleeting))]
+
+
+def _outermost(region: Region) -> list[Op]:
+    inner = (loop for op in region.ops if op.opcode == "if" for arm in op.regions for loop in _outermost(arm))
+    return [*(op for op in region.ops if op.opcode == "loop" and not op.attrs.get("cold")), *inner]
+
+
+def _may_be_long(loop: Op) -> bool:
+    """One that is neither nested nor serial has a tape no longer than its data."""
+    if 0 < (integer(loop.args[0]) or 0) < _FEWEST_TRIPS:
+        return False
+    return bool(any(op.opcode in ("loop", "call") for op in loop.body.walk(guards=False)) or Carried(loop).serial)
+
+
+def _restart(
+    loop: Op, activity: Activity, lifetimes: Lifetimes, overwrites: Overwrites, fleeting: frozenset[str]
+) -> Restart | None:
+    memory, restart, own = activity.memory, Restart(loop), list(loop.body.walk(guards=False))
+    callee = memory.program.callee
+    callees = reachable(filter(None, map(callee, own)), lambda f: filter(None, map(callee, f.body.walk(guards=False))))
+    ops = own + [op for function in callees for op in function.body.walk(guards=False)]
+    local = sum(memory.origins(op) for op in ops if op.opcode in ("alloca", "scratch") or allocators.allocated(op))
+    used, changing = {value for _, value in loop.body.uses()}, defaultdict[str, int](int)
+    outside = [*loop.results, *loop.args, *(used - loop.body.defined())]
+    if memory.origins_behind(list(filter(None, map(memory.pointer, outside)))) & local:
+        return None  # a block outlives its trip
+    for op in ops:
+        if op.opcode in ("load", "store", "copy", "fill"):
+            for argument in range(1 + (op.opcode == "copy")):
+                writes = op.opcode != "load" and not argument
+                if (where := memory.access(op, argument)) and where.origins & ~local:
+                    if op.attrs.get("volatile") or where.memory.foreign or (writes and activity.pointer_slots(where)):
+                        return None
+                    restart.spaces.add(str(where.memory))
+                    if writes or op not in overwrites.repeatable:
+                        changing[str(where.memory)] |= where.origins & ~local
+        elif freed := memory.freed(op):
+            if freed.origins & ~local:
+                return None
+        elif op in own and _only_prints(op) and used.isdisjoint(op.results):
+            restart.output.append(op)
+        elif OPCODES[op.opcode].effect is Effect.ANY and not (op.opcode == "refuse" or callee(op) or _allocates(op)):
+            return None
+
+    def lasts(origin: Origin) -> bool:
+        if isinstance(origin, Op):
+            return origin in lifetimes.movable or origin in lifetimes.keepable
+        return isinstance(origin, Symbol) or (origin in memory.boundary.areas and origin not in fleeting)
+
+    for space, origins in changing.items():
+        restart.state[space] = [origin for origin in memory.heap.objects if memory.origins(origin) & origins]
+    return restart if all(lasts(origin) for origins in restart.state.values() for origin in origins) else None
+
+
+def _allocates(op: Op) -> bool:
+    return bool(allocators.allocated(op)) and "allocator" not in op.attrs
+
+
+def _only_prints(op: Op) -> bool:
+    """Or does something else that the program cannot read back."""
+    routine = externals.routine(op)
+    return routine is not None and not (routine.writes or routine.world)

@@ -1,0 +1,65 @@
+"""From an analysed program to a derivative that is ready to be emitted."""
+
+from math import inf
+
+from .. import host, progress
+from ..analyse import Access, Activity
+from ..analyse.heap import WORLD
+from ..analyse.spans import every
+from ..differentiate import Derivative, Setting, forward_mode, reverse_mode
+from ..ir import PTR, Op
+from ..llvm import binding
+from ..tune import tune
+from ..widen import Machine, widen
+from .request import FRAME, Areas, Mode
+
+DEFAULT_BUDGET = min(1 << 30, host.usable_memory() // 4)
+
+
+@progress.step("differentiating")
+def derive(activity: Activity, areas: Areas, written: frozenset[str], checkpoints: bool) -> Derivative:
+    request, switches = areas.request, areas.request.switches
+    if request.mode is Mode.TANGENT:
+        derivative = forward_mode(activity)
+    else:
+        later, budget = request.mode is Mode.PULLBACK, (request.memory or DEFAULT_BUDGET) if checkpoints else None
+        changeable = _changeable(activity, written | areas.fleeting) if later else []
+        frame = activity.memory.heap.object(FRAME).memory.root
+        unwanted = frame if request.mode is Mode.GRADIENT and not activity.tagged_at_boundary else None
+        setting = Setting(switches, changeable, _beyond_copying(areas, later), unwanted, budget)
+        derivative = reverse_mode(activity, setting)
+    tune(derivative, switches)
+    if switches.widening:
+        machine = Machine.offering(binding.features(), switches.strict)
+        widen([*derivative.forward, *derivative.backward], machine, switches)
+    return derivative
+
+
+def _changeable(activity: Activity, written: frozenset[str]) -> list[Access]:
+    """What others may write before a pullback runs. It keeps copies of the arguments that are only read."""
+    heap = activity.memory.heap
+    visible = [heap.world, *map(heap.object, heap.variables), *map(heap.object, activity.memory.boundary.areas)]
+    escaped = activity.memory.origins_behind(visible)
+    outside = [
+        pointer
+        for origin, pointer in heap.objects.items()
+        if origin in (WORLD, *heap.variables)
+        or origin in written - {FRAME}
+        or (isinstance(origin, Op) and pointer.origins & escaped)
+    ]
+    return [Access(pointer.memory.root, every(1), pointer.origins, inf) for pointer in outside]
+
+
+def _beyond_copying(areas: Areas, later: bool) -> frozenset[str]:
+    """The areas that a checkpoint cannot put back. A pullback needs plain arrays, of which it can have its own."""
+    unknown = {name for name, area in areas.areas.items() if area.foreign}
+    if not later:
+        return frozenset(unknown)
+    pointing = any(
+        field.type == PTR
+        for name, area in areas.areas.items()
+        if name != FRAME and name not in areas.constant
+        for field in area.fields
+    )
+    shared = {name for group in areas.request.overlaps for name in group}
+    return frozenset(areas.areas if pointing else unknown | shared | areas.fleeting | areas.alignments.keys())
