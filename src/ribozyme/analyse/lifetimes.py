@@ -18,6 +18,7 @@ class Lifetimes:
     frees: set[Op]  # the calls that free those
     # Scratch, and other allocations that may run many times and could move too, with the calls that free them.
     keepable: dict[Op, MemoryClass]
+    scoped: set[Op]  # those of them that are freed in the region that allocates them, and those calls
     measured: set[MemoryClass]  # classes whose blocks are used to their real size, which may exceed the one asked for
 
 
@@ -56,7 +57,24 @@ def lifetimes(memory: Memory, derived: list[Function]) -> Lifetimes:
     moved = sum(map(memory.origins, heap_sites))
     frees = {op for op in memory.ops if (freed := memory.freed(op)) and freed.origins & moved}
     stack_sites = [op for op in once if op.opcode == "alloca"]
-    return Lifetimes(dict.fromkeys(heap_sites + stack_sites), frees, keepable, set(filter(None, measured)))
+    return Lifetimes(
+        dict.fromkeys(heap_sites + stack_sites),
+        frees,
+        keepable,
+        _scoped(derived, keepable),
+        set(filter(None, measured)),
+    )
+
+
+def _scoped(functions: list[Function], keepable: dict[Op, MemoryClass]) -> set[Op]:
+    found = set()
+    for region in (region for function in functions for region in function.body.regions()):
+        for op in (op for op in region.ops if op in keepable):
+            made = block.op if (block := allocators.freed(op)) else None
+            known = made and allocators.allocated(made)
+            if made and known and known.alignment is None and len(made.results) == 1 and made in region.ops:
+                found |= {made, op}
+    return found
 
 
 def _allocates_or_frees(op: Op) -> bool:

@@ -37,6 +37,11 @@ class Allocations:
         known, size = allocators.allocated(op) or _ON_THE_STACK, size_of(b, op)
         if op in self.lifetimes.movable and not (op.opcode == "alloca" and is_small(size)):
             move_to_arena(b, op)
+        elif op in self.lifetimes.scoped:
+            op.opcode, op.args, op.attrs = "scratch", [size], {"keepable": op.attrs["keepable"], "escapes": True}
+            b.keep(op)
+            if known.zeroed:
+                b.zero(op.result, size)
         else:
             if op in self.lifetimes.movable:
                 op.attrs["keepable"] = Kept(str(self.shadows.memory.target(op.result)))
@@ -59,11 +64,14 @@ class Allocations:
             b.emit("heap.release", [self._locals.pop()])
 
     def _shadow(self, b: Builder, op: Op, size: Value) -> Value:
+        plain = op.opcode == "scratch" and "escapes" not in op.attrs
         if not self.tangents or op.opcode == "arena.allocate":
-            shadow = b.op("arena.zeros", size, type=PTR)
+            shadow = b.op("arena.zeros", size, type=PTR, stays_clear=plain)
             self.of_shadows += filter(None, [shadow.op])
         elif op.opcode == "scratch":
-            b.zero(shadow := b.op("scratch", size, type=PTR), size)
+            shadow = b.op("scratch", size, type=PTR)  # whatever is read of it has been written, unless it holds tags
+            if not plain or self.shadows.memory.target(op.result) in self.shadows.activity.tagged:
+                b.zero(shadow, size)
         elif op.opcode == "call" or not (is_small(size) or op.attrs.get("dynamic") or op.attrs.get("argument")):
             shadow = b.op("heap.zeros", size, type=PTR)
             self._locals += [shadow] * (op.opcode == "alloca")
@@ -72,7 +80,7 @@ class Allocations:
         return shadow
 
     def _free(self, b: Builder, op: Op, block: Value) -> None:
-        if op in self.lifetimes.frees:
+        if op in self.lifetimes.frees or op in self.lifetimes.scoped:
             return
         b.keep(op)
         if self.tangents and self.shadows.activity.has_shadow(block):

@@ -200,7 +200,7 @@ class Taping:
         copies = {arg: self.get(arg) for arg in value.op.args}
         op = value.op.clone(copies)
         if op.opcode == "arena.zeros":
-            b.zero(block := b.op("scratch", op.args[0], type=PTR), op.args[0])
+            b.zero(block := b.op("scratch", op.args[0], type=PTR), op.args[0], stays_clear=op.attrs.get("stays_clear"))
             return block
         return b.insert(op)[value.op.results.index(value)]
 

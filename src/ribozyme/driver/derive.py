@@ -10,10 +10,12 @@ from ..differentiate import Derivative, Setting, forward_mode, reverse_mode
 from ..ir import PTR, Op
 from ..llvm import binding
 from ..tune import tune
+from ..tune.shadows import clear_shadows_once
 from ..widen import Machine, widen
 from .request import FRAME, Areas, Mode
 
 DEFAULT_BUDGET = min(1 << 30, host.usable_memory() // 4)
+_FEW_PRODUCTS = 8
 
 
 @progress.step("differentiating")
@@ -32,7 +34,19 @@ def derive(activity: Activity, areas: Areas, written: frozenset[str], checkpoint
     if switches.widening:
         machine = Machine.offering(binding.features(), switches.strict)
         widen([*derivative.forward, *derivative.backward], machine, switches)
+    for function in derivative.backward:
+        clear_shadows_once(function)
     return derivative
+
+
+def only_streams(derivative: Derivative) -> bool:
+    """Whether the backward sweep does so little to each element that guards cost less than a search for NaNs."""
+    loops = [op for function in derivative.backward for op in function.body.walk() if op.opcode == "loop"]
+    for loop in (loop for loop in loops if not loop.attrs.get("cold")):
+        opcodes = [op.opcode for op in loop.body.walk(guards=False)]
+        if not loop.attrs.get("wide") or "loop" in opcodes or opcodes.count("scale") > _FEW_PRODUCTS:
+            return False
+    return len(derivative.backward) == 1
 
 
 def _changeable(activity: Activity, written: frozenset[str]) -> list[Access]:

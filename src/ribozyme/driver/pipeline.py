@@ -33,7 +33,7 @@ from ..read import Callees
 from ..read.allocators import Allocator
 from ..structure import structure_program
 from .cache import cached, digest
-from .derive import DEFAULT_BUDGET, derive
+from .derive import DEFAULT_BUDGET, derive, only_streams
 from .request import FRAME, Areas, Mode, Request
 
 _DEEPEST_RECURSION = 200_000
@@ -187,6 +187,7 @@ class Unit:
         guarded = request.guarded or request.mode is Mode.PULLBACK or bool(activity.tagged) or not repeatable
 
         derivative = derive(activity, areas, written, checkpoints=request.checkpointed or not repeatable)
+        guarded |= request.mode is not Mode.TANGENT and only_streams(derivative)
         outputs = (
             f.type for area in areas.areas.values() for f in area.fields if f.output and isinstance(f.type, Float)
         )

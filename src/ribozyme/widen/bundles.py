@@ -10,7 +10,7 @@ from ..loops.polynomials import Polynomial, Tests
 from .independence import Independence, Stream
 from .shapes import Shapes, moved
 
-_LONGEST_RECORD, _LONGEST_ROW, _WIDEST_STENCIL = 12, 4, 4  # in elements
+_LONGEST_RECORD, LONGEST_ROW, _WIDEST_STENCIL = 12, 4, 4  # in elements
 
 
 class Pattern(Enum):
@@ -103,4 +103,4 @@ class Bundles:
                 return Pattern.STENCIL, 1, _WIDEST_STENCIL + 1
             if not part and abs(stride) <= min(_LONGEST_RECORD, 4 * count):
                 return Pattern.RECORDS, stride, abs(stride)
-        return Pattern.ROWS, 0, _LONGEST_ROW
+        return Pattern.ROWS, 0, LONGEST_ROW

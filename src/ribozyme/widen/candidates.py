@@ -16,6 +16,7 @@ from .independence import Independence, find_streams
 from .machine import Machine
 from .packing import pack_rows
 from .shapes import Shapes, has_lanewise_operations
+from .unrolling import unroll_along_rows
 from .updates import find_additions
 
 _LARGEST = 2500  # operations
@@ -45,17 +46,21 @@ def examine(original: Op, site: Site, machine: Machine, switches: Switches) -> C
     if not switches.strict:
         find_additions(nest)
     packed = pack_rows(nest)
-    nest, shapes = nest if packed is None else Nest(body), Shapes(loop)
+    candidate = _analyse(loop, body, machine, packed or {})
+    if candidate and unroll_along_rows(candidate.bundles):
+        candidate = _analyse(loop, body, machine, packed or {})
+    return None if not candidate or (candidate.tests and not switches.versioning) else candidate
+
+
+def _analyse(loop: Op, body: Site, machine: Machine, assumed: Tests) -> Candidate | None:
+    nest, shapes = Nest(body), Shapes(loop)
     if not shapes.can_interleave():
         return None
     independence = Independence(nest, streams := find_streams(nest, shapes))
     if (tests := independence.prove()) is None:
         return None
     bundles = Bundles(shapes, streams, independence)
-    tests |= bundles.tests | (packed or {})
-    if tests and not switches.versioning:
-        return None
-    return Candidate(loop, nest, Carried(loop), shapes, bundles, tests, machine)
+    return Candidate(loop, nest, Carried(loop), shapes, bundles, tests | bundles.tests | assumed, machine)
 
 
 def _may_be_reordered(loop: Op, switches: Switches) -> bool:

@@ -19,7 +19,9 @@ _ACROSS_LANES, _PER_TEST, _TO_START, _PER_FORMULA, _IF_RAGGED = 7, 1.5, 8, 30, 1
 
 
 def trips(loop: Op, unknown: float = _TYPICAL_TRIPS) -> float:
-    return min(known, 1e6 if loop.counted else unknown) if (known := max(integer(loop.args[0]) or 0, 0)) else unknown
+    if known := max(integer(loop.args[0]) or 0, 0):
+        return min(known, 1e6 if loop.counted else unknown)
+    return unknown * loop.attrs.get("share", 1)
 
 
 def scalar_cost(region: Region, of_loop: Callable[[Op], float]) -> float:

@@ -18,7 +18,7 @@ def expand_into_elements(nest: Nest) -> bool | None:
     for op, _ in ops:
         if op.opcode in ACCESSES:
             examples |= dict.fromkeys((base(op.args[0]), op.attrs.get("space", "")), op)
-    bulk = [(op, site) for op, site in ops if op.opcode in ("fill", "copy")]
+    bulk = [(op, site) for op, site in ops if op.opcode in ("fill", "copy") and "stays_clear" not in op.attrs]
     for op, site in bulk:
         sides = list(zip(op.args[: 1 + (op.opcode == "copy")], map(op.attrs.get, ("space", "source"))))
         known = [examples.get(base(address)) or (examples.get(space) if space else None) for address, space in sides]

@@ -41,7 +41,7 @@ class Rewrite:
         self.accesses, gathering = Accesses(self, before), Gathering(b, self.candidate.carried, initials, self.count)
         blocks = b.op("udiv", b.add(b.sub(stop, start), self.count - 1), self.count)
         with b.loop(blocks, *gathering.starts()) as wide:
-            wide.attrs["wide"] = True
+            wide.attrs |= {"wide": True, "idle_lanes": not whole_blocks}
             self.first = b.add(b.mul(wide.body.params[0], self.count), start)
             self.same[self.index] = b.add(b.splat(self.first, self.count), self.steps())
             if not whole_blocks:
@@ -103,6 +103,9 @@ class Rewrite:
                 self.accesses.visit(op)
             elif op.opcode in (*ALLOCATIONS, "tape.extend"):
                 self.allocate(op)
+            elif op.opcode == "fill":  # of a whole block, just allocated
+                size = self.b.mul(self.most(op.args[2]), self.count)
+                self.b.zero(self.get(op.args[0]), size, **op.attrs)
             else:
                 self.compute(op)
 

@@ -123,7 +123,7 @@ class Shapes:
                     len({v in self.private for v in values if not isinstance(v, Const)}) < 2 for values in sources
                 )
             else:
-                fine = op.opcode in ("ptradd", *BOOKKEEPING) or self.private.isdisjoint(op.args)
+                fine = op.opcode in ("ptradd", "fill", *BOOKKEEPING) or self.private.isdisjoint(op.args)
             if not fine:
                 return False
         return self.private.isdisjoint(self.loop.body.yields) and all(len(found) == 1 for found in sizes.values())
