@@ -104,9 +104,10 @@ def _invariant(value: Value, local: set[Value], before: Builder) -> Value | None
 def _count_trips(loop: Op, b: Builder, _: dict[Value, Value]) -> None:
     """Each condition for going on that is a bound on an induction becomes part of the limit."""
     inside, local, others = Builder(loop.body, loop.location), loop.body.defined(), []
+    may_fail = any(op.opcode in ("guard", "call") for op in loop.body.walk(guards=False))
     for condition in (conditions := _conjuncts(inside, loop.body.yields[0])):
         test = condition.made_by("icmp")
-        if trips := test and _trips(test, loop, local, b, alone=len(conditions) == 1):
+        if trips := test and _trips(test, loop, local, b, alone=len(conditions) == 1 and not may_fail):
             if integer(loop.args[0]) != -1:  # a count of 2**64 has wrapped around to 0
                 trips = b.add(b.op("umin", b.sub(loop.args[0], 1), b.op("freeze", b.sub(trips, 1))), 1)
             loop.args[0] = trips
@@ -116,6 +117,7 @@ def _count_trips(loop: Op, b: Builder, _: dict[Value, Value]) -> None:
 
 
 def _trips(test: Op, loop: Op, local: set[Value], b: Builder, alone: bool) -> Value | None:
+    """A test that is not `alone` in ending the loop may never fail, and then gives -1, which is no limit."""
     (moving, bound), predicate = test.args, test.attrs["predicate"]
     if bound in local:
         moving, bound, predicate = bound, moving, predicate.translate(_SWAPPED)
@@ -128,19 +130,23 @@ def _trips(test: Op, loop: Op, local: set[Value], b: Builder, alone: bool) -> Va
         rising, chunks = predicate[1] == "l", predicate == "uge" and _is_minus(stride, bound)
         if bound.type.bits < 64 or not (predicate[0] == "s" or chunks):
             return None
-        size = b.op("umax", stride if rising else b.sub(0, stride), 1)
+        size = b.op("umax", forwards := stride if rising else b.sub(0, stride), 1)
+        endless = FALSE if alone or chunks else b.compare("sle", forwards, 0)
     else:
-        # Only a unit step up to a strict bound is sure not to wrap around. With 64 bits no program lives to see it.
-        rising, size = step > 0, const(I64, abs(step))
+        # Only a unit step up to a strict bound is sure not to wrap around. With 64 bits no program lives to see it end.
+        rising, size, endless = step > 0, const(I64, abs(step)), FALSE
         towards = step and (predicate == "ne" or predicate[1] == ("l" if rising else "g"))
-        may_miss = predicate == "ne" and abs(step) != 1 and not alone and not isinstance(bound.type, Ptr)
-        if not towards or may_miss or (bound.type.bits < 64 and (abs(step) != 1 or inclusive)):
+        if not towards or (bound.type.bits < 64 and (abs(step) != 1 or inclusive)):
             return None
     distance = b.sub(*map(b.as_integer, (bound, start) if rising else (start, bound)))
+    may_miss = step and not alone and not isinstance(bound.type, Ptr) and (abs(step) != 1 or inclusive)
     if predicate == "ne":
-        return b.add(b.op("udiv", b.resize(distance, I64), size), 1)
+        missed = b.compare("ne", b.op("urem", distance, size), 0) if may_miss else FALSE
+        return b.select(missed, -1, b.add(b.op("udiv", b.resize(distance, I64), size), 1))
     more = b.op("udiv", b.resize(b.sub(distance, int(not inclusive)), I64), size)
-    return b.select(b.compare(NEGATED[predicate], start, bound), 1, b.add(more, 2))
+    if step and may_miss and predicate in ("ugt", "uge") and (integer(bound) or 0) + (not inclusive) < -step:
+        endless = b.compare("ult", b.sub(start, b.mul(more, size)), size)  # the next step passes zero
+    return b.select(b.compare(NEGATED[predicate], start, bound), 1, b.select(endless, -1, b.add(more, 2)))
 
 
 def _is_minus(value: Value, other: Value) -> bool:
