@@ -7,12 +7,12 @@ _LINEAR = {"scale": (0,), "fmul": (0,), "fadd": (0, 1), "fneg": (0,), "select": 
 
 
 def skip_zero_adjoints(function: Function) -> None:
-    same: dict[Value, Value] = {}
+    same, used = dict[Value, Value](), {value for _, value in function.body.uses()}
     for region in list(function.body.regions()):
         ops, region.ops = region.ops, []
         for op in ops:
             b = Builder(region, op.location)
-            if not (sources := _masked_sources(op) if op.opcode == "loop" else None):
+            if not (sources := _masked_sources(op, used) if op.opcode == "loop" else None):
                 region.ops.append(op)
                 continue
             wanted: Value = FALSE
@@ -23,8 +23,10 @@ def skip_zero_adjoints(function: Function) -> None:
     function.body.substitute(same)
 
 
-def _masked_sources(loop: Op) -> list[Value] | None:
+def _masked_sources(loop: Op, used: set[Value]) -> list[Value] | None:
     """The values from outside that all the loop gives is proportional to, if a branch may have zeroed them."""
+    if any(result in used and not isinstance(result.type, Float) for result in loop.results):
+        return None  # such as a count, in a replay of the forward sweep
     local, work = loop.body.defined(), loop.results[1:]
     carried: dict[Value, list[Value]] = {}
     for op in [loop, *loop.body.walk()]:
