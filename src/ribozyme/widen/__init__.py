@@ -111,6 +111,7 @@ def _replace(b: Builder, loop: Op, costs: Costs) -> None:
         b.region.ops += chill(Region([], [loop])).ops
         return loop.results
 
-    passed = b.select(b.compare("uge", limit, max(fewest, 1)), build_tests(b, candidate.tests), 0)
+    # A limit that has wrapped around is left to the narrow loop, where some guard will stop it.
+    passed = b.select(b.compare("sge", limit, max(fewest, 1)), build_tests(b, candidate.tests), 0)
     b.branch(passed, wide, narrow)
     b.region.ops[-1].adopt(results)

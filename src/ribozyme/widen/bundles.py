@@ -8,6 +8,7 @@ from enum import Enum, auto
 from ..ir import Op, Region
 from ..loops.polynomials import Polynomial, Tests
 from .independence import Independence, Stream
+from .machine import Machine
 from .shapes import Shapes, moved
 
 _LONGEST_RECORD, LONGEST_ROW, _WIDEST_STENCIL = 12, 4, 4  # in elements
@@ -39,8 +40,9 @@ class Bundle:
 
 
 class Bundles:
-    def __init__(self, shapes: Shapes, streams: dict[Op, Stream], independence: Independence) -> None:
+    def __init__(self, shapes: Shapes, streams: dict[Op, Stream], independence: Independence, machine: Machine) -> None:
         self.shapes, self.streams, self.independence = shapes, streams, independence
+        self.reach = min(_WIDEST_STENCIL, machine.register_bits // 64)  # a stencil spills into the next block only
         self.of: dict[Op, Bundle] = {}
         self.tests: Tests = {}
         for region in dict.fromkeys(stream.site.region for stream in streams.values()):
@@ -52,7 +54,7 @@ class Bundles:
         runs: list[list[Op]] = []
         current: dict[object, tuple[list[Op], list[Op]]] = {}  # each with the accesses that it has passed
         for op in region.ops:
-            if op.opcode == "guard":
+            if any(each.opcode == "guard" for each in Region([], [op]).walk(guards=False)):
                 current = {key: run for key, run in current.items() if run[0][0].opcode != "load"}
             inner = [each for each in Region([], [op]).walk(guards=False) if each in self.streams]
             for key, (run, passed) in list(current.items()):
@@ -100,7 +102,7 @@ class Bundles:
             stride, part = divmod(slope.number, size)
             at_the_top = stream.site.region is self.shapes.loop.body
             if stream.opcode == "accumulate" and (stride, part) == (1, 0) and at_the_top:
-                return Pattern.STENCIL, 1, _WIDEST_STENCIL + 1
+                return Pattern.STENCIL, 1, self.reach + 1
             if not part and abs(stride) <= min(_LONGEST_RECORD, 4 * count):
                 return Pattern.RECORDS, stride, abs(stride)
         return Pattern.ROWS, 0, LONGEST_ROW

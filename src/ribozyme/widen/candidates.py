@@ -59,7 +59,7 @@ def _analyse(loop: Op, body: Site, machine: Machine, assumed: Tests) -> Candidat
     independence = Independence(nest, streams := find_streams(nest, shapes))
     if (tests := independence.prove()) is None:
         return None
-    bundles = Bundles(shapes, streams, independence)
+    bundles = Bundles(shapes, streams, independence, machine)
     return Candidate(loop, nest, Carried(loop), shapes, bundles, tests | bundles.tests | assumed, machine)
 
 

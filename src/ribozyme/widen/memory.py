@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Accesses:
     def __init__(self, rewrite: Rewrite, before: Builder) -> None:
         self.rewrite, self.b, self.before, self.count = rewrite, rewrite.b, before, rewrite.count
-        self.afterwards: list[Callable[[Value], None]] = []  # each is given the index that follows the last block
+        self.afterwards: list[Callable[[], None]] = []
 
     def visit(self, op: Op) -> None:
         if op.args[0] in self.rewrite.shapes.private:
@@ -82,7 +82,7 @@ class Accesses:
             return
         self.write("accumulate", sums := self.variable(terms.type), terms, None, {})
 
-        def add_up(_: Value) -> None:
+        def add_up() -> None:
             found = b.reduce("fadd", b.load(terms.type, sums))
             with b.when(b.compare("une", found, 0)):  # if no trip got that far, the address may be bad
                 b.emit("accumulate", [bundle.address.address(b), found], **op.attrs)
@@ -140,14 +140,14 @@ class Accesses:
             gathered = total(b, gathered, shifted(element, terms))
             b.store(waiting[element], terms)
         mask = rewrite.mask and b.compare("une", gathered, 0)
-        self.write("accumulate", bundle.address.address(b, rewrite.in_first_lane), gathered, mask, attrs)
+        self.write("accumulate", address := bundle.address.address(b, rewrite.in_first_lane), gathered, mask, attrs)
+        b.store(beyond := self.variable(PTR), b.offset(address, type.size))
 
-        def finish(index: Value) -> None:
+        def finish() -> None:
             rest = const(type, 0)
             for element in waiting:
                 rest = total(b, rest, shifted(element, const(type, 0)))  # type: ignore[assignment]
-            address = bundle.address.address(b, lambda term: index if term is rewrite.index else term)
-            self.write("accumulate", address, rest, b.compare("une", rest, 0), attrs)
+            self.write("accumulate", b.load(PTR, beyond), rest, b.compare("une", rest, 0), attrs)
 
         self.afterwards.append(finish)
 

@@ -63,7 +63,7 @@ def _row(nest: Nest, op: Op, site: Site) -> tuple[_Row, _Use, Tests] | None:
         return None
     index = along[0].region.params[0]
     start, step, stride = address.at(index, 0), address.slope(index), address.slope(trip)
-    fixed = (start.at(trip, 0), step, length.polynomial)
+    fixed = (start.at(trip, 0), step, stride, length.polynomial)
     if not step or not stride or stride.number == moved(op).type.size or not start.is_address:
         return None
     if any(part is None or nest.varies(part) for part in fixed):

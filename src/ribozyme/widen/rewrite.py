@@ -53,7 +53,7 @@ class Rewrite:
             wide.body.yields[1:] = gathering.following(wide.body, self.lanes, self.mask)
         b.region.ops[-1:-1] = before.region.ops
         for finish in self.accesses.afterwards:
-            finish(b.add(b.mul(blocks, self.count), start))
+            finish()
         return gathering.finals(wide.results[1:], start, stop)
 
     def lanes_below(self, limit: Value) -> Value:
