@@ -51,7 +51,7 @@ def _usual_case(site: Site, rest: Region) -> tuple[Tests, dict[Op, bool]]:
     nest, first = Nest(site, wary=True, local=rest.defined()), {*Region([], rest.ops[:1]).walk()}
     tests, ways = Tests(), dict[Op, bool]()
     loops = any(op.opcode == "loop" for op in rest.walk(guards=False))
-    for op, inner in Site(rest, site.op, site.outer).walk() if loops else ():
+    for op, inner in Site(rest, None, site).walk() if loops else ():
         if op not in first and not tests:
             break
         found = nest.holds(op.args[0], inner, idle is not op.body) if (idle := _special_arm(op)) else None

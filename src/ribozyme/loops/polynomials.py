@@ -159,6 +159,7 @@ def build_tests(b: Builder, tests: Tests) -> Value:
         either: Value = FALSE
         for shape, column in zip(shapes, zip(*constants)):
             type = I64 if shape.pointers else _WIDE
-            either = b.op("or", b.compare("sge", (shape + min(column)).build(b, type=type), 0), either)
+            holds = b.compare("sge", (shape + min(column)).build(b, type=type), 0)
+            either = b.op("or", b.op("freeze", holds), either)  # a term may be poison on a path that never uses it
         passed = b.op("and", either, passed)
-    return passed if passed is TRUE else b.op("freeze", passed)  # a term may be poison on a path that never uses it
+    return passed

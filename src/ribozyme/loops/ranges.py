@@ -84,7 +84,8 @@ class Nest:
             case "ptrtoint" if bits == before:
                 return x
             case "trunc":
-                return Form(_wrapped(x.polynomial, bits), x.tests, self._is_exact(x, before) and "nsw" in flags)
+                low = _wrapped(x.polynomial, bits)
+                return Form(low, x.tests, self._is_exact(x, before) and "nsw" in flags and low == x.polynomial)
             case "sext" | "zext":
                 return self._read(x, before, opcode == "sext" or ("nneg" in flags and x.exact), site)
             case "and" if number and number >= 2**31 - 1 and not number & (number + 1):
@@ -169,7 +170,7 @@ class Nest:
     def facts(self, site: Site) -> list[Form]:
         """Polynomials that are at least zero here, the innermost first."""
         if not site.op or not site.outer:
-            return self.assumed
+            return self.facts(site.outer) if site.outer else self.assumed
         if site.region not in self._facts:
             if site.loop:
                 index, trips = Polynomial.of(site.loop.body.params[0]), self.trips(site)

@@ -11,7 +11,7 @@ from ..ir import Op, Region
 @dataclass(frozen=True, eq=False)
 class Site:
     region: Region
-    op: Op | None = None  # the one that holds the region
+    op: Op | None = None  # the one that holds the region, unless that is the top or only a part of `outer`
     outer: Site | None = None
 
     def inside(self, op: Op) -> list[Site]:
