@@ -1,6 +1,7 @@
 """The independent answer: finite differences of a build that only clang and its linker have touched."""
 
 import ctypes
+import mmap
 import os
 import subprocess
 import tempfile
@@ -38,6 +39,17 @@ def native(source):
         f = ctypes.CDLL(str(library), handle=dlopen(bytes(library), os.RTLD_LAZY)).f
     f.argtypes, f.restype = [ctypes.c_void_p, ctypes.c_long], ctypes.c_double
     return lambda x: f(x.ctypes.data, x.size)
+
+
+def fenced(x):
+    """Two copies of an array: one ends where a page that cannot be touched begins, and one begins where such ends."""
+    page, room = mmap.PAGESIZE, -(-x.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    block = np.frombuffer(mmap.mmap(-1, 2 * room + page), np.uint8)
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(block.ctypes.data + room), ctypes.c_size_t(page), 0) == 0
+    copies = [block[start : start + x.nbytes].view(x.dtype) for start in (room - x.nbytes, room + page)]
+    for copy in copies:
+        copy[:] = x
+    return copies
 
 
 def differences(f, x, step=1e-5):

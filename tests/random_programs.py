@@ -5,27 +5,14 @@ index lies in [0, n), and every array in scope has n initialised elements. A poi
 was in scope when the pointer was declared, so it cannot dangle.
 """
 
-import argparse
 import itertools
-import json
 import math
-import os
 import random
-import signal
-import subprocess
 import sys
-import tempfile
-import traceback
-from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from unittest import mock
 
 import numpy as np
-from oracle import differences, native, run_clang
-
-import ribozyme as rz
-from ribozyme.llvm import binding
+from random_checks import Subject, indented, main
 
 N, LIMIT = 12, 2
 TRIPS = 200  # no loop or call opens in a statement that already runs this often
@@ -432,128 +419,14 @@ def program(seed, optimised=False):
     longest = 150 if seed % 10 == 0 else 60
     while not 25 <= len(lines := Generator(chance, equality=not optimised).lines()) < longest:
         pass
-    text, depth = [f"// Random program {seed}, for n from 12 to 37."], 0
-    for line in lines:
-        text.append("  " * (depth - line.startswith("}")) + line)
-        depth += line.count("{") - line.count("}")
-    return "\n".join(text) + "\n"
+    return indented([f"// Random program {seed}, for n from 12 to 37.", *lines])
 
 
-class WrongAnswer(AssertionError):
-    pass
-
-
-def compare(what, got, wanted, tolerance):
-    error = np.abs(np.asarray(got) - wanted).max()
-    if not error <= tolerance:
-        raise WrongAnswer(f"{what}: off by {error:.3g}, where {tolerance:.3g} is allowed\n{got}\n{wanted}")
-
-
-def all_tagged(f):
-    with mock.patch.dict(os.environ, RIBOZYME_TAG_ALL="1"):
-        return rz.grad(f)
-
-
-def check(seed, folder, optimised=False, points=2):
-    """Check one program. Returns the number of points at which finite differences could not judge forward mode.
-
-    Every fifth also tries a plain call and a pullback.
-    """
-    path = Path(folder, f"random_{seed}.c")
-    path.write_text(program(seed, optimised))
-    reference, skipped = native(path), 0
-    if optimised:
-        run_clang(path, "-O3", "-march=native", "-g", "-c", "-emit-llvm", "-o", path.with_suffix(".bc"))
-    f = rz.load(path.with_suffix(".bc") if optimised else path).f
-    for x in np.random.default_rng(seed).uniform(0.5, 1.5, (points, N)):
-        before, value = x.copy(), reference(x)
-        coarse, fine = differences(reference, x, 1e-5), differences(reference, x, 2e-6)
-        values, forward = np.array([rz.jvp(f)(x, N, tangent=unit) for unit in np.eye(N)]).T
-        scale = 1 + np.abs(forward).max()
-        rounding, tolerance = 1e-10 * (scale + abs(value)), 1e-6 * (1 + np.abs(fine).max()) + 1e-8 * abs(value)
-        compare("value of jvp", values, value, rounding)
-        if np.abs(coarse - fine).max() > tolerance / 2:
-            skipped += 1
-        else:
-            compare("jvp", forward, fine, tolerance)
-
-        first, gradient = rz.value_and_grad(f)(x, N)
-        compare("value of value_and_grad", first, value, rounding)
-        compare("value_and_grad", gradient, forward, 1e-10 * scale)
-        compare("grad with all memory tagged", all_tagged(f)(x, N), forward, 1e-10 * scale)
-        if seed % 5 == 0:
-            second, pullback = rz.vjp(f)(x, N)
-            compare("values of vjp and a plain call", [second, f(x, N)], value, rounding)
-            compare("first pullback", pullback(1.0), forward, 1e-10 * scale)
-            f(x[::-1].copy(), N)  # overwrites the globals under a live pullback
-            compare("second pullback", pullback(-2.0) / -2, forward, 1e-10 * scale)
-        compare("input", x, before, 0)
-    return skipped
-
-
-def work(options):
-    """Append a record to the log before and after each seed, so that the last tells what a dead process was doing."""
-    if options.quick:
-        machine = binding.new_machine(level=0)
-        binding.machine, binding.optimise_fully = lambda: machine, lambda module: None
-    with options.log.open("w", buffering=1) as log:
-        for seed in range(options.start, options.stop):
-            print(json.dumps([seed, None, "", 0]), file=log)
-            signal.alarm(options.timeout)
-            try:
-                outcome = "passed", "", check(seed, options.log.parent, options.optimised)
-            except (WrongAnswer, rz.NotDifferentiable) as error:
-                outcome = "wrong" if isinstance(error, WrongAnswer) else "refused", str(error), 0
-            except Exception as error:
-                outcome = "exception", f"{type(error).__name__}: {error}\n{traceback.format_exc()}", 0
-            print(json.dumps([seed, *outcome]), file=log)
-
-
-def batch(start, options):
-    """The outcomes of the next few seeds, up to the first that kills its process."""
-    with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder, "log")
-        command = [sys.executable, __file__, str(start), str(min(start + 25, options.stop)), f"--log={log}"]
-        command += [f"--timeout={options.timeout}", *["--optimised"] * options.optimised, *["--quick"] * options.quick]
-        child = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"RIBOZYME_CACHE": folder})
-        if not log.exists():
-            sys.exit(f"could not start on seed {start}:\n{child.stderr}")
-        records = {record[0]: record for record in map(json.loads, log.read_text().splitlines())}
-    if child.returncode:
-        kind = "hang" if child.returncode == -signal.SIGALRM else "crash"
-        records[max(records)][1:3] = kind, f"exit status {child.returncode}\n{child.stderr[-3000:]}"
-    return records.values()
-
-
-def main():
-    parser = argparse.ArgumentParser(description="Check the random programs with seeds from start up to stop.")
-    parser.add_argument("start", type=int)
-    parser.add_argument("stop", type=int)
-    parser.add_argument("--optimised", action="store_true", help="start from IR optimised at -O3 -march=native")
-    parser.add_argument("--quick", action="store_true", help="skip LLVM's optimisation of the derivatives")
-    parser.add_argument("--failures", type=Path, default=Path(tempfile.gettempdir(), "random_failures"))
-    parser.add_argument("--timeout", type=int, default=60, help="seconds for each seed")
-    parser.add_argument("--log", type=Path, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.log:
-        return work(options)
-    seeds, skipped, start = defaultdict(list), 0, options.start
-    while start < options.stop:
-        for seed, kind, message, points in batch(start, options):
-            start = seed + 1
-            seeds[kind].append(seed)
-            skipped += points
-            if kind != "passed":
-                options.failures.mkdir(parents=True, exist_ok=True)
-                path = options.failures / f"random_{seed}{'_optimised' * options.optimised}.c"
-                path.write_text(program(seed, options.optimised))
-                path.with_suffix(".txt").write_text(f"{kind}: {message}\n")
-                print(seed, kind, message.partition("\n")[0], flush=True)
-    print(f"passed: {len(seeds.pop('passed', []))}, with finite differences skipped at {skipped} points")
-    for kind, failed in seeds.items():
-        print(f"{kind}: {len(failed)}, seeds {failed}")
-    return bool(seeds)
+def check(seed, folder, optimised=False):
+    """Returns the number of points at which finite differences could not judge forward mode."""
+    subject = Subject(seed, folder, program(seed, optimised), optimised, RIBOZYME_TAG_ALL="1")
+    return sum(subject.check(x, np.eye(N)) for x in np.random.default_rng(seed).uniform(0.5, 1.5, (2, N)))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(program, check))

@@ -1,6 +1,9 @@
-"""A fixed sample of the random programs. `python tests/random_programs.py START STOP` runs any others."""
+"""A fixed sample of the random programs. `python tests/random_programs.py START STOP` runs any others, as does
+`random_loops.py`.
+"""
 
 import pytest
+import random_loops
 from random_programs import check
 
 FOUND_FAULTS = [770]  # an int stored over half of an active double
@@ -14,3 +17,8 @@ def test_source(seed, tmp_path):
 @pytest.mark.parametrize("seed", range(30, 40))
 def test_optimised_ir(seed, tmp_path):
     assert check(seed, tmp_path, optimised=True) < 2, "finite differences judged no point"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_loops(seed, tmp_path):
+    assert random_loops.check(seed, tmp_path) < 3, "finite differences judged too few sizes"

@@ -1,0 +1,103 @@
+"""Loops on which fusion, widening, versioning or the counting of trips could easily go wrong."""
+
+from unittest import mock
+
+import numpy as np
+import pytest
+from oracle import fenced
+from random_checks import Subject
+
+import ribozyme as rz
+from ribozyme.llvm import binding
+
+HEADERS = "#include <math.h>\n#include <stdlib.h>\n#include <string.h>\n"
+
+BODIES = {
+    "a walk that may go either way": """
+        long step = 2 * (long)(4 * x[0]) - 7;
+        for (int k = n; k-- > 0;) for (long i = k; i >= 0 && i < n; i += step) s += x[i] * x[k];""",
+    "a step that may be zero": """
+        long step = n % 2;
+        for (long i = 0; i < n; i += step) if ((s += x[i] * x[0]) > 20.1234) break;""",
+    "an unsigned index that passes zero": """
+        for (size_t i = n; i > 1; i -= 3) if ((s += x[i % n] * x[0]) > 60.1234) break;""",
+    "a count beside a product that may be zero": """
+        for (long i = 0; i < n; i++) {
+            double r = x[i] > 1 ? x[i] : 0;
+            long count = 0;
+            for (long j = 0; j < n; j++) r *= 0.9, count += x[j] > x[i];
+            for (long j = 0; j < count; j++) s += sin(x[j] * x[i] + r);
+        }""",
+    "rows whose length is loaded in the loop": """
+        long *shape = malloc(8 * n);
+        for (long i = 0; i < n; i++) shape[i] = 1 + i % 2;
+        for (long i = 0; i < n / 4; i++)
+            for (long k = 0; k < n; k++)
+                for (long j = 0; j < n / 4; j++) s += sin(x[i * shape[i] + j] * x[k]);
+        free(shape);""",
+    "a stencil whose place is loaded in the loop": """
+        long *place = calloc(n, 8), *seen = calloc(n, 8);
+        long *from = n % 2 ? place : seen;
+        for (long i = 0; i < n; i++) place[i] = i % 2;
+        for (long i = 0; i + 4 < n; i++) {
+            const double *at = x + from[n / 2] + i;
+            s += at[0] * at[1] * sin(at[2]);
+            if (x[i] > 9) abort();
+        }
+        free(place), free(seen);""",
+    "a wide stencil": """
+        for (long i = 0; i + 4 < n; i++) s += exp(x[i] * x[i + 3]) * sin(x[i + 4]);""",
+    "an empty case under a branch": """
+        long a = 7 * x[0], b = 7 * x[n - 1];
+        if (a < b + n % 3) {
+            double *u = 0;
+            if (a >= b && n > 1) { u = malloc(8 * n); memcpy(u, x, 8 * n); u[n / 2] = 0; }
+            for (long i = 0; i < n; i++) s += u ? sin(u[i]) : x[i];
+            free(u);
+        }""",
+}
+
+
+@pytest.mark.parametrize("lacking", [(), ("avx512", "avx2")], ids=["as it is", "narrow"])
+@pytest.mark.parametrize("name", BODIES)
+def test_derivatives(name, lacking, tmp_path):
+    source = f"{HEADERS}// {lacking}\ndouble f(const double *x, long n) {{ double s = 0; {BODIES[name]} return s; }}"
+    subject, chance = Subject(1, tmp_path, source, optimised=False), np.random.default_rng(0)
+    features = frozenset(name for name in binding.features() if not name.startswith(lacking))
+    with mock.patch.object(binding, "features", lambda: features):
+        for n in (1, 2, 6, 7, 9, 32, 37):
+            assert not subject.check(chance.uniform(0.5, 1.5, n), chance.normal(size=(2, n)))
+
+
+FAILING = {
+    "a check in an inner loop, between two loads": """
+        for (long i = 0; i < n / 2; i++) {
+            s += exp(x[2 * i + 1]);
+            for (long j = 0; j < n; j++) { if (x[2 * i + 1] * x[j] > 2.2) abort(); s += log(x[j] + i); }
+            s += sin(x[2 * i + 2]);
+        }""",
+    "a count that has wrapped around": """
+        for (size_t i = 0; i < (size_t)n - 33; i++) {
+            if (i * i % 64 >= n) abort();
+            for (long j = 0; j < n; j++) s += exp(x[i * i % 64] * x[j]);
+        }""",
+    "an unsigned index that passes zero": """
+        for (size_t i = n - 1; i > 0; i -= 2) {
+            if (i >= n) abort();
+            s += x[i] * x[i];
+        }""",
+    "a step that goes the wrong way": """
+        for (long i = 5; i < n; i += 31 - n) {
+            if (i < 0) abort();
+            s += x[i] * x[i];
+        }""",
+}
+
+
+@pytest.mark.parametrize("name", FAILING)
+def test_a_check_still_fails(name):
+    f = rz.compile(f"{HEADERS}double f(const double *x, long n) {{ double s = 0; {FAILING[name]} return s; }}").f
+    x, _ = fenced(np.linspace(0.5, 1.5, 32))
+    for call in (f, rz.grad(f), rz.value_and_grad(f), lambda x, n: rz.jvp(f)(x, n, tangent=x)):
+        with pytest.raises(rz.NativeError, match="abort"):
+            call(x, x.size)
