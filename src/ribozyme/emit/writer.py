@@ -60,7 +60,7 @@ class ModuleWriter:
 
     def finished_loop(self) -> int:
         """Tells LLVM to spend no time or code on making a loop faster."""
-        return self.node('!{!"llvm.loop.isvectorized", i32 1}, !{!"llvm.loop.unroll.runtime.disable"}', distinct=True)
+        return self.node('!{!"llvm.loop.isvectorized", i32 1}, !{!"llvm.loop.unroll.disable"}', distinct=True)
 
 
 def _packed(types: Sequence[Scalar]) -> Type:
@@ -207,7 +207,8 @@ class _FunctionWriter:
         following = [self.temporary(f"add nuw nsw {self.typed(count)}, 1"), *map(self.name, body.yields[1:])]
         more = "true" if integer(op.args[0]) == -1 else self.temporary(f"icmp ne i64 {following[0]}, {limit}")
         again = self.temporary(f"and {self.typed(body.yields[0])}, {more}")
-        hint = f", !llvm.loop !{self.module.finished_loop()}" if op.attrs.get("cold") or op.attrs.get("wide") else ""
+        finished = integer(op.args[0]) is None and (op.attrs.get("cold") or op.attrs.get("wide"))
+        hint = f", !llvm.loop !{self.module.finished_loop()}" if finished or op.attrs.get("rare") else ""
         self.lines.append(f"br i1 {again}, label {head}, label {end}{hint}")
         sources = [
             ((first, before), (then, self.block)) for first, then in zip(["0", *map(self.name, op.args[1:])], following)

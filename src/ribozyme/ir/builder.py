@@ -121,6 +121,8 @@ class Builder:
         return self.op("shuffle", first, second, type=Lanes(len(picks), first.type.lane), picks=picks)
 
     def lane(self, lanes: Value, number: Operand) -> Value:
+        if isinstance(lanes, Const):
+            return from_bits(lanes.type.lane, lanes.bits)
         return self.op("lane", lanes, _coerce(number, I64), type=lanes.type.lane)
 
     def reduce(self, opcode: str, lanes: Value) -> Value:

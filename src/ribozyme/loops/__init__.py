@@ -7,15 +7,18 @@ from .emptiness import assume_not_empty, cancel_addresses
 from .scratch import find_scratch, forget_births
 from .winners import isolate_winners
 
+_MOST_COPIED, _LARGEST_COPIED_FROM = 2500, 4000  # operations. In a larger program, compile time comes first
+
 
 def prepare_loops(program: Program, switches: Switches) -> None:
+    size = sum(1 for function in program.functions.values() for _ in function.body.walk())
+    allowance = _MOST_COPIED if switches.versioning and size <= _LARGEST_COPIED_FROM else 0
     for function in program.functions.values():
         if any(op.opcode == "loop" for op in function.body.walk(guards=False)):
             cancel_addresses(function)
-            if switches.versioning:
-                assume_not_empty(function)
+            allowance = allowance and assume_not_empty(function, allowance)
             if switches.fusion:
-                find_scratch(checked(function, "emptiness"), switches.versioning)
+                find_scratch(checked(function, "emptiness"), allowance > 0)
                 forget_births(function)
                 isolate_winners(checked(function, "scratch"))
         forget_births(function)

@@ -12,12 +12,11 @@ from .ranges import Nest, likely
 from .sites import Site
 from .versions import specialise_rest
 
-_MOST_COPIED = 2500  # operations
 _LARGEST_SIZE, _ROUNDS = 2**40, 4
 
 
-def assume_not_empty(function: Function) -> None:
-    allowance = _MOST_COPIED
+def assume_not_empty(function: Function, allowance: int) -> int:
+    """Copies no more than so many operations, and returns what is left of that."""
     for site in (queue := [Site(function.body)]):
         for position, op in enumerate(site.region.ops):
             rest = Region([], site.region.ops[position:]) if _holds_a_special_case(op) else None
@@ -29,6 +28,7 @@ def assume_not_empty(function: Function) -> None:
                 break
             if op.opcode in ("if", "loop"):
                 queue += site.inside(op)
+    return allowance
 
 
 def _special_arm(op: Op) -> Region | None:

@@ -77,7 +77,7 @@ def _lane_by_lane(b: Builder, op: Op, args: list[Value], others: list[Value], ma
     type = args[0].type
     with b.loop(type.lanes, *others) as turns:
         lane, *so_far = turns.body.params
-        turns.attrs["cold"] = True
+        turns.attrs["rare"] = True
 
         def compute() -> list[Value]:
             results = b.insert(op.clone({own: b.lane(arg, lane) for own, arg in zip(op.args, args)}))

@@ -6,6 +6,7 @@ The unit is one floating-point addition, or one vector of them.
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import prod
 
 from ..ir import OPCODES, Const, Float, Op, Region
 from ..ir.nodes import integer
@@ -21,7 +22,7 @@ _ACROSS_LANES, _PER_TEST, _TO_START, _PER_FORMULA, _IF_RAGGED = 7, 1.5, 8, 30, 1
 def trips(loop: Op, unknown: float = _TYPICAL_TRIPS) -> float:
     if known := max(integer(loop.args[0]) or 0, 0):
         return min(known, 1e6 if loop.counted else unknown)
-    return unknown * loop.attrs.get("share", 1)
+    return unknown * float(loop.attrs.get("share", 1))
 
 
 def scalar_cost(region: Region, of_loop: Callable[[Op], float]) -> float:
@@ -43,6 +44,12 @@ class Costs:
         floats = (result.type.bits for op in self.shapes.ops for result in op.results if isinstance(result.type, Float))
         self.lanes = candidate.machine.register_bits // max(floats, default=64)  # of one register
         self.block = self.region(candidate.loop.body)
+        self.has_formulas = any(formula(op, candidate.machine) for op in self.shapes.ops)
+
+    def total(self, inner: Op) -> float:
+        """Of an inner loop, for one block."""
+        around = (op for op in self.shapes.ops if op.opcode == "loop" and inner in op.body.walk(guards=False))
+        return self.operation(inner) * prod(map(trips, around))
 
     def whole(self, trips: float) -> float:
         candidate = self.candidate

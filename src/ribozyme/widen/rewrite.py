@@ -35,16 +35,16 @@ class Rewrite:
         self.mask: Value | None = None
         self.present: Value | None = None  # the lanes that have a trip at all
 
-    def run(self, start: Value, stop: Value, initials: list[Value], whole_blocks: bool) -> list[Value]:
-        """Runs the trips from `start` up to `stop`, and returns the carried values as they are after that."""
+    def run(self, start: Value, stop: Value, gathering: Gathering, masked: bool) -> None:
+        """Runs the trips from `start` up to `stop`, which fill whole blocks unless it is `masked`."""
         b, loop, before = self.b, self.candidate.loop, Builder(location=self.b.location)
-        self.accesses, gathering = Accesses(self, before), Gathering(b, self.candidate.carried, initials, self.count)
-        blocks = b.op("udiv", b.add(b.sub(stop, start), self.count - 1), self.count)
-        with b.loop(blocks, *gathering.starts()) as wide:
-            wide.attrs |= {"wide": True, "idle_lanes": not whole_blocks}
+        self.accesses = Accesses(self, before)
+        blocks = b.op("udiv", b.add(b.sub(stop, start), (self.count - 1) * masked), self.count)
+        with b.loop(blocks, *gathering.starts(self.count)) as wide:
+            wide.attrs |= {"wide": True, "idle_lanes": masked}
             self.first = b.add(b.mul(wide.body.params[0], self.count), start)
             self.same[self.index] = b.add(b.splat(self.first, self.count), self.steps())
-            if not whole_blocks:
+            if masked:
                 self.mask = self.present = self.lanes_below(b.sub(stop, self.first))
             self.same |= zip(loop.body.params[1:], wide.body.params[1:])
             if any(op.opcode == "tape.release" for op in loop.body.ops):
@@ -54,7 +54,7 @@ class Rewrite:
         b.region.ops[-1:-1] = before.region.ops
         for finish in self.accesses.afterwards:
             finish()
-        return gathering.finals(wide.results[1:], start, stop)
+        gathering.collect(wide.results[1:], stop)
 
     def lanes_below(self, limit: Value) -> Value:
         narrow = self.b.resize(self.b.op("umin", limit, self.count), I32)

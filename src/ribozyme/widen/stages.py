@@ -1,0 +1,78 @@
+"""Shares a loop's trips among its versions: whole blocks of lanes, then a block under a mask or the loop as it was.
+
+The loop as it was also runs all the trips if there are too few, or if a test before it fails.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..ir import Builder, Op, Region, Value
+from ..ir.nodes import integer
+from ..loops.polynomials import build_tests
+from ..loops.versions import chill
+from .bundles import Pattern
+from .carried import Gathering
+from .costs import Costs, scalar_cost
+from .rewrite import Rewrite
+
+_SHORT_BODY, _MEDIUM_BODY, _LONG_BODY, _FOR_A_MASK = 16, 120, 300, 12  # in floating-point additions
+
+
+class _Stage(NamedTuple):
+    lanes: int
+    masked: bool = False
+
+
+def _stages(costs: Costs) -> list[_Stage]:
+    """Several registers side by side hide the latency of a short body, and share its uniform work."""
+    candidate, lanes, shapes = costs.candidate, costs.lanes, costs.shapes
+    most, bundles = max(integer(candidate.loop.args[0]) or 0, 0) or 4 * lanes, set(candidate.bundles.of.values())
+    if inner := [op for op in shapes.ops if op.opcode == "loop"]:
+        leaves = (op for op in inner if not any(each.opcode == "loop" for each in op.body.walk(guards=False)))
+        busiest = max(leaves, key=costs.total)
+        body = costs.region(busiest.body)
+        registers = (
+            1 if any(map(shapes.is_ragged, inner)) else 4 if body < _SHORT_BODY else 2 if body < _MEDIUM_BODY else 1
+        )
+        while registers > 1 and (registers * lanes > most or not candidate.machine.has_masks):
+            registers //= 2
+        return [_Stage(registers * lanes, candidate.machine.has_masks)]
+    records = any(bundle.pattern is Pattern.RECORDS and abs(bundle.stride) > 1 for bundle in bundles)
+    remainder = scalar_cost(candidate.loop.body, lambda _: 0) * (lanes - 1) / 2
+    masked = candidate.machine.has_masks and (costs.block * 1.3 + _FOR_A_MASK) * (1 + records) < remainder
+    if masked and costs.block > (_LONG_BODY if records else _MEDIUM_BODY):
+        return [_Stage(lanes, True)]
+    waits = candidate.carried.reductions or candidate.carried.contests or costs.has_formulas
+    doubled = waits and costs.block < (_MEDIUM_BODY if costs.has_formulas else _SHORT_BODY) and most >= 2 * lanes
+    doubled = doubled and not any(bundle.pattern is Pattern.ROWS for bundle in bundles)
+    if doubled:
+        return [_Stage(2 * lanes), _Stage(lanes, masked)]
+    return [_Stage(lanes), *[_Stage(lanes, True)] * masked]
+
+
+def replace_by_stages(b: Builder, loop: Op, costs: Costs) -> None:
+    candidate, limit, stages = costs.candidate, loop.args[0], _stages(costs)
+    fewest = max(stages[0].lanes // 4 * (len(stages) == 1), 2) if stages[-1].masked else stages[-1].lanes
+    passed = b.select(b.compare("uge", limit, fewest), build_tests(b, candidate.tests), 0)
+
+    def wide() -> list[Value]:
+        gathering, done = Gathering(b, candidate.carried, loop.args[1:]), b.add(0, 0)
+        for lanes, masked in stages:
+            start, done = done, limit if masked else b.op("and", limit, -lanes)
+            Rewrite(b, candidate, lanes).run(start, done, gathering, masked)
+        return [done, *gathering.finals()]
+
+    done, *initials = b.branch(passed, wide, lambda: [b.add(0, 0), *loop.args[1:]])
+    results, loop.results = loop.results, [Value(result.type, loop) for result in loop.results]
+    inside, index = Builder(), loop.body.params[0]
+    loop.body.substitute({index: inside.add(index, done)})
+    loop.body.ops[:0] = inside.region.ops
+    loop.args, loop.attrs["entered"] = [b.sub(limit, done), *initials], True
+
+    def rest() -> list[Value]:
+        b.region.ops += chill(Region([], [loop])).ops
+        return [limit, *loop.results[1:]]
+
+    b.branch(b.compare("ne", done, limit), rest, lambda: [limit, *initials])
+    b.region.ops[-1].adopt(results)
