@@ -47,6 +47,11 @@ BODIES = {
         free(place), free(seen);""",
     "a wide stencil": """
         for (long i = 0; i + 4 < n; i++) s += exp(x[i] * x[i + 3]) * sin(x[i + 4]);""",
+    "a last block that takes adjoints out and leaves zeros": """
+        double *u = malloc(8 * n), v = exp(x[0]);
+        for (long i = 0; i < n; i++) u[i] = v;
+        for (long i = 0; i < n; i++) s += u[i * i % n] * x[i];
+        free(u);""",
     "an empty case under a branch": """
         long a = 7 * x[0], b = 7 * x[n - 1];
         if (a < b + n % 3) {
@@ -101,3 +106,31 @@ def test_a_check_still_fails(name):
     for call in (f, rz.grad(f), rz.value_and_grad(f), lambda x, n: rz.jvp(f)(x, n, tangent=x)):
         with pytest.raises(rz.NativeError, match="abort"):
             call(x, x.size)
+
+
+def test_a_masked_load_of_the_vectoriser_stays_before_a_store():
+    f = rz.compile("""void f(const double *restrict x, double *restrict a, double *restrict b, long n) {
+        for (long i = 0; i < n; i++) { double t = 1; if (x[i] > 1) t = a[i], a[i] = 0; b[i] = t; }
+    }""").f
+    f(x := np.arange(64.0) % 3, a := np.full(64, 3.0), b := np.zeros(64), 64)
+    np.testing.assert_array_equal([a, b], [np.where(x > 1, 0, 3), np.where(x > 1, 3, 1)])
+
+
+def test_a_masked_load_of_the_program_stays_before_a_store(tmp_path):
+    (source := tmp_path / "f.ll").write_text("""define double @f(double %x, i8 %lanes) {
+      %block = call ptr @calloc(i64 64, i64 1)
+      store double %x, ptr %block
+      %p = getelementptr double, ptr %block, i8 %lanes
+      %q = getelementptr double, ptr %p, i64 -1
+      %mask = bitcast i8 %lanes to <8 x i1>
+      %old = call <8 x double> @llvm.masked.load.v8f64.p0(ptr align 8 %q, <8 x i1> %mask, <8 x double> poison)
+      call void @llvm.masked.store.v8f64.p0(<8 x double> zeroinitializer, ptr align 8 %q, <8 x i1> %mask)
+      %factors = select <8 x i1> %mask, <8 x double> %old, <8 x double> splat (double 1.0)
+      %product = call double @llvm.vector.reduce.fmul.v8f64(double %x, <8 x double> %factors)
+      call void @free(ptr %block)
+      ret double %product
+    }
+    declare ptr @calloc(i64, i64)
+    declare void @free(ptr)""")
+    f = rz.load(source).f
+    assert (f(3.0, 1), rz.grad(f)(3.0, 1)) == (9, 6)

@@ -8,7 +8,7 @@ from .. import progress
 from ..errors import NotDifferentiable
 from ..ir import Function
 from ..ir.trace import checked, dump
-from ..llvm import binding
+from ..llvm import binding, masked_loads
 from ..llvm.syntax import unquote
 from ..llvm.text import Entity, ModuleText
 from ..prepare import named, places, protect
@@ -65,6 +65,13 @@ def _without_lines(entity: Entity) -> Entity:
     return Entity(entity.name, _DEBUG_LOCATION.sub("", entity.text)) if entity.is_function else entity
 
 
+def _optimised(text: str, huge: bool) -> binding.Module:
+    whole = binding.parse(binding.header() + masked_loads.shield(text))
+    binding.run_passes(whole, "global_dead_code_eliminate")
+    (binding.optimise_thriftily if huge else binding.optimise_fully)(whole)
+    return whole
+
+
 @progress.step("optimising and generating machine code")
 def generate(
     text: str,
@@ -74,9 +81,10 @@ def generate(
     huge: bool = False,
 ) -> Code:
     dump("emitted.ll", lambda: text)
-    whole = binding.parse(binding.header() + text)
-    binding.run_passes(whole, "global_dead_code_eliminate")
-    (binding.optimise_thriftily if huge else binding.optimise_fully)(whole)
+    whole = _optimised(text, huge)
+    if any(f.name.startswith("llvm.masked.load") for f in whole.functions) and masked_loads.may_have_moved(str(whole)):
+        with binding.options(enable_if_conversion=("false", "true")):
+            whole = _optimised(text, huge)
     if unmarked:
         module = places.mark(ModuleText(str(whole)))
         whole = binding.parse(binding.header() + module.text(map(_without_lines, module.entities.values())))

@@ -7,6 +7,7 @@ Fast-math flags go too, since they would let `(x + 0x1.8p52) - 0x1.8p52` become 
 
 import re
 
+from ..llvm import masked_loads
 from ..llvm.text import NAME, Entity, ModuleText
 
 HIDDEN = "rz.fcmp."
@@ -33,7 +34,7 @@ def protect(module: ModuleText) -> None:
     for name, entity in module.entities.items():
         if entity.is_function and entity.defined:
             text = _COMPARISON.sub(hide, _FAST_MATH.sub(r"\1 ", entity.text))
-            module.entities[name] = Entity(name, _relax_volatile_locals(text))
+            module.entities[name] = Entity(name, masked_loads.shield(_relax_volatile_locals(text)))
     module.entities |= declarations
 
 
