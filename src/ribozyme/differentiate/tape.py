@@ -15,6 +15,7 @@ from ..graphs import reachable
 from ..ir import I1, I8, I64, PTR, Builder, Const, Op, Region, Scalar, Value, const
 from ..ir.simplify import eliminate_dead
 from ..ir.types import round_up
+from ..loops.blocks import block_starts
 from .allocations import keep_blocks
 from .backward import Halves
 from .plan import Plan
@@ -61,6 +62,7 @@ class Taping:
         self.builders: dict[Region, Builder] = {}
         self.loops: dict[Region, Op] = {}
         self.links: dict[Op, int] = {}  # for each twin of a loop with linked frames, the position of the one it carries
+        self.starts = block_starts(halves.forward)
         self.spaces: dict[Value, str] = {}
 
     def run(self) -> dict[Op, int]:
@@ -187,7 +189,8 @@ class Taping:
 
     def restore(self, value: Value, b: Builder, home: Region) -> Value:
         if value in self.holder:
-            loaded = b.load(_stored_type(value), self.holder[value].address(b, value, self.get), **self.attrs(value))
+            attrs = self.attrs(value) | {"starts_a_block": value in self.starts}
+            loaded = b.load(_stored_type(value), self.holder[value].address(b, value, self.get), **attrs)
             return b.resize(loaded, value.type)
         if not value.op:  # a loop's index
             return b.region.params[0]

@@ -3,6 +3,7 @@
 from ..ir.trace import checked
 from ..structure import Program
 from ..switches import Switches
+from .edges import peel_edges
 from .emptiness import assume_not_empty, cancel_addresses
 from .scratch import find_scratch, forget_births
 from .winners import isolate_winners
@@ -21,5 +22,8 @@ def prepare_loops(program: Program, switches: Switches) -> None:
                 find_scratch(checked(function, "emptiness"), allowance > 0)
                 forget_births(function)
                 isolate_winners(checked(function, "scratch"))
+            if allowance and switches.widening:
+                forget_births(function)
+                peel_edges(function)
         forget_births(function)
         checked(function, "loops")

@@ -39,7 +39,12 @@ def both(*parts: Tests | None) -> Tests | None:
 
 class Nest:
     def __init__(
-        self, root: Site, wary: bool = False, local: set[Value] | None = None, assumed: Sequence[Polynomial] = ()
+        self,
+        root: Site,
+        wary: bool = False,
+        local: set[Value] | None = None,
+        assumed: Sequence[Polynomial] = (),
+        within: Sequence[Polynomial] = (),
     ) -> None:
         """`root` is the body of the outermost loop. Tests cannot mention what is `local`: by default, what it defines.
 
@@ -47,6 +52,7 @@ class Nest:
         """
         self.root, self.wary, self.assumed = root, wary, [Form(fact, {}) for fact in assumed]
         self.local = local or (root.region.defined() if root.loop else set())
+        self.within = [Form(fact, {}) for fact in within]  # about the root's index
         self._forms: dict[tuple[Value, object], Form] = {}
         self._facts: dict[object, list[Form]] = {}
         self._required: dict[tuple[Polynomial, object], Tests | None] = {}
@@ -177,6 +183,7 @@ class Nest:
                 own = [Form(index, {}), *([Form(trips.polynomial - index - 1, trips.tests)] if trips else [])]
             else:
                 own = list(self._learn(site.op.args[0], site.region is site.op.body, site.outer))
+            own = self.within + own if site.region is self.root.region else own
             self._facts[site.region] = (own + self.facts(site.outer))[:_MOST_FACTS]
         return self._facts[site.region]
 

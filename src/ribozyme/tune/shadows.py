@@ -12,7 +12,9 @@ def clear_shadows_once(function: Function) -> None:
 
 
 def _taken_out(op: Op) -> list[Op]:
-    if op.opcode != "loop" or not (clearing := [each for each in op.body.ops if each.attrs.get("stays_clear")]):
+    if op.opcode != "loop" or not (
+        clearing := [each for each in op.body.ops if each.opcode == "fill" and each.attrs.get("stays_clear")]
+    ):
         return []
     local, moved = op.body.defined(), dict[Op, None]()
     for fill in clearing:

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..ir import Builder, Function, Op
+from ..ir import Builder, Function, Op, Value
 from ..ir.simplify import simplify
 from ..ir.trace import checked
+from ..loops.blocks import block_starts
 from ..loops.sites import Site
 from ..switches import Switches
 from .candidates import examine
@@ -29,6 +30,7 @@ def widen(functions: Sequence[Function], machine: Machine, switches: Switches) -
     if sum(1 for function in functions for _ in function.body.walk()) > _LARGE_PROGRAM:
         chooser.allowance //= 8
     for function in functions:
+        chooser.starts = block_starts(function)
         if chooser.allowance > _MOST_WIDENED // 8:
             chooser.split(function)
         if chooser.widen_within(Site(function.body)):
@@ -38,6 +40,7 @@ def widen(functions: Sequence[Function], machine: Machine, switches: Switches) -
 class _Chooser:
     def __init__(self, machine: Machine, switches: Switches, allowance: int) -> None:
         self.machine, self.switches, self.allowance = machine, switches, allowance
+        self.starts: set[Value] = set()  # of blocks
         self.best: dict[Op, tuple[float, Costs | None]] = {}
 
     def choose(self, loop: Op, site: Site) -> tuple[float, Costs | None]:
@@ -47,7 +50,9 @@ class _Chooser:
             count = trips(loop, _OUTERMOST_TRIPS) if outermost else trips(loop)
             sites = dict(body.walk())
             self.best[loop] = count * scalar_cost(loop.body, lambda inner: self.choose(inner, sites[inner])[0]), None
-            if not loop.attrs.get("cold") and (candidate := examine(loop, site, self.machine, self.switches)):
+            if not loop.attrs.get("cold") and (
+                candidate := examine(loop, site, self.starts, self.machine, self.switches)
+            ):
                 costs = Costs(candidate)
                 if costs.whole(count) * _LEAST_GAIN < self.best[loop][0]:
                     self.best[loop] = costs.whole(count), costs

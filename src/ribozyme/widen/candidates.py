@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..ir import Op
+from ..ir import Op, Value
 from ..loops.polynomials import Tests
 from ..loops.ranges import Nest
 from ..loops.reductions import Carried
@@ -33,7 +33,7 @@ class Candidate:
     machine: Machine
 
 
-def examine(original: Op, site: Site, machine: Machine, switches: Switches) -> Candidate | None:
+def examine(original: Op, site: Site, starts: set[Value], machine: Machine, switches: Switches) -> Candidate | None:
     if not original.counted or not has_lanewise_operations(original) or not _may_be_reordered(original, switches):
         return None
     if sum(1 for _ in original.body.walk(guards=False)) > _LARGEST:
@@ -46,17 +46,17 @@ def examine(original: Op, site: Site, machine: Machine, switches: Switches) -> C
     if not switches.strict:
         find_additions(nest)
     packed = pack_rows(nest)
-    candidate = _analyse(loop, body, machine, packed or {})
+    candidate = _analyse(loop, body, starts, machine, packed or {})
     if candidate and unroll_along_rows(candidate.bundles):
-        candidate = _analyse(loop, body, machine, packed or {})
+        candidate = _analyse(loop, body, starts, machine, packed or {})
     return None if not candidate or (candidate.tests and not switches.versioning) else candidate
 
 
-def _analyse(loop: Op, body: Site, machine: Machine, assumed: Tests) -> Candidate | None:
+def _analyse(loop: Op, body: Site, starts: set[Value], machine: Machine, assumed: Tests) -> Candidate | None:
     nest, shapes = Nest(body), Shapes(loop)
     if not shapes.can_interleave():
         return None
-    independence = Independence(nest, streams := find_streams(nest, shapes))
+    independence = Independence(nest, streams := find_streams(nest, shapes), starts)
     if (tests := independence.prove()) is None:
         return None
     bundles = Bundles(shapes, streams, independence, machine)

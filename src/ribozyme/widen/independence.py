@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import combinations_with_replacement, product
 from math import gcd
 
-from ..ir import Op
+from ..ir import Op, Value
 from ..loops.polynomials import Polynomial, Tests
 from ..loops.ranges import Form, Nest, both, likely
 from ..loops.sites import Site
@@ -50,7 +50,8 @@ def find_streams(nest: Nest, shapes: Shapes) -> dict[Op, Stream]:
 
 
 class Independence:
-    def __init__(self, nest: Nest, streams: dict[Op, Stream]) -> None:
+    def __init__(self, nest: Nest, streams: dict[Op, Stream], starts: set[Value]) -> None:
+        self.starts = starts  # of blocks
         self.nest, self.body, self.index = nest, nest.root, nest.root.region.params[0]
         self.streams = list(dict.fromkeys(streams.values()))
         self.apart: set[tuple[Stream, Stream]] = set()  # those that do not meet even within one trip
@@ -77,7 +78,9 @@ class Independence:
         for proof in (self.in_own_windows, self.in_own_columns) if same_block else ():
             if likely(tests := proof(a, b)):
                 return tests
-        if a is b or (tests := self.in_different_ranges(a, b)) is None:
+        if a is b:
+            return None
+        if (tests := self.in_different_ranges(a, b)) is None and (tests := self.in_different_blocks(a, b)) is None:
             return None
         self.apart |= {(a, b), (b, a)}
         return tests
@@ -132,6 +135,14 @@ class Independence:
                 row = Polynomial.of(width) * gcd(*(factor for _, factor in moves))
                 return both(trips.tests, self.nest.require(row - trips.polynomial * abs(step), self.body))
         return None
+
+    def in_different_blocks(self, a: Stream, b: Stream) -> Tests | None:
+        """Whatever their indices, as with two buffers that trade roles."""
+        bases = a.address.pointers + b.address.pointers
+        if not (a.address.is_address and b.address.is_address) or len(self.starts.intersection(bases)) < 2:
+            return None
+        gap = Polynomial.of(bases[0]) - Polynomial.of(bases[1])
+        return None if self.nest.varies(gap) else {(gap - 1, -gap - 1): None}
 
     def in_different_ranges(self, a: Stream, b: Stream) -> Tests | None:
         if not (mine := self.ends(a, self.body.outer)) or not (theirs := self.ends(b, self.body.outer)):
