@@ -1,15 +1,15 @@
 """Takes out of a serial loop the work that the next trip does not wait for, so that it can be widened.
 
-The loop runs in strips. For each, one loop computes what needs nothing from earlier trips, the serial *core* follows,
-and a third does whatever only uses its results. Values pass between them in small buffers.
+What lies on a cycle through the carried values, or through memory, is *serial*. The loop is cut into parts that are
+parallel and serial in turn, and runs in strips: each part does a whole strip, and hands its values on in small buffers.
+A path of random numbers has the generator, then the logarithms and exponentials, then the running product.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from enum import IntEnum
 
-from ..graphs import reachable
+from ..graphs import reachable, strongly_connected
 from ..ir import I1, I8, OPCODES, Builder, Effect, Float, Function, Op, Region, Scalar, Value
 from ..ir.nodes import integer
 from ..ir.simplify import simplify
@@ -21,12 +21,6 @@ from .shapes import ACCESSES, has_lanewise_operations
 
 _STRIP, _LARGEST = 64, 400  # trips, and operations
 _PER_BUFFER, _LEAST_GAIN, _LEAST_SHARE = 2.5, 14, 0.3  # in floating-point additions, and of the whole
-
-
-class _Part(IntEnum):
-    BEFORE = 0
-    CORE = 1
-    AFTER = 2
 
 
 def split_serial_loops(function: Function, loops: set[Op], machine: Machine) -> bool:
@@ -53,45 +47,60 @@ def _is_simple(loop: Op) -> bool:
     return plain and spaced and len(ops) <= _LARGEST and has_lanewise_operations(loop)
 
 
+Node = Op | Value | str  # an operation of the body, a carried value, or a space that is both read and written
+
+
 class _Split:
     def __init__(self, loop: Op, machine: Machine) -> None:
-        self.loop, self.body, self.machine = loop, loop.body, machine
-        body, reductions = loop.body, Carried(loop).reductions
-        self.serial = [at for at in range(1, len(body.params)) if at not in reductions]
-        self.inside = {op: list(Region([], [op]).walk()) for op in body.ops}
-        own = set(body.own_values())
-        self.needs = {
-            op: [v for v in dict.fromkeys(v for _, v in Region([], [op]).uses()) if v in own] for op in body.ops
+        self.loop, self.body, self.machine, body = loop, loop.body, machine, loop.body
+        self.inside, own = {op: list(Region([], [op]).walk()) for op in body.ops}, set(body.own_values())
+        self.needs = {op: list(dict.fromkeys(v for _, v in Region([], [op]).uses() if v in own)) for op in body.ops}
+        self.sources = self.dependences(own)
+        sums = {body.params[at] for at in Carried(loop).reductions}
+        self.groups = strongly_connected(self.sources, self.sources.__getitem__)  # each after its sources
+        carrying = [
+            group for group in self.groups if any(not isinstance(node, Op) and node not in sums for node in group)
+        ]
+        self.serial = {node for group in carrying for node in group}
+        self.waiting: set[Node] = set()  # for something carried
+        for group in self.groups:
+            if any(not isinstance(node, Op) or not self.waiting.isdisjoint(self.sources[node]) for node in group):
+                self.waiting.update(group)
+        self.part = self.assign()
+        while idle := [part for part in self.parts()[1:-1] if part % 2 == 0 and self.gain(part) < _LEAST_GAIN]:
+            self.serial.update(node for node, part in self.part.items() if part in idle)
+            self.part = self.assign()
+        self.passed = {part: self.taken_by(part) for part in self.parts()}
+
+    def dependences(self, own: set[Value]) -> dict[Node, list[Node]]:
+        body = self.body
+        sources: dict[Node, list[Node]] = {
+            op: [v.op or v for v in self.needs[op] if v is not body.params[0]] for op in body.ops
         }
-        users: dict[Value, list[Op]] = defaultdict(list)
-        for op, values in self.needs.items():
-            for value in values:
-                users[value].append(op)
+        for param, value in zip(body.params[1:], body.yields[1:]):
+            sources[param] = [value.op or value] if value in own and value is not body.params[0] else []
+        accesses: dict[str, list[tuple[Op, str]]] = defaultdict(list)
+        for op in body.ops:
+            for each in (each for each in self.inside[op] if each.opcode in ACCESSES):
+                accesses[each.attrs["space"]].append((op, each.opcode))
+        for space, found in accesses.items():
+            if len(found) > 1 and {opcode for _, opcode in found} not in ({"load"}, {"accumulate"}):
+                sources[space] = [op for op, _ in found]
+                for op, _ in found:
+                    sources[op].append(space)
+        return sources
 
-        # Memory that is both written and read may carry anything from one trip to the next.
-        kinds = defaultdict(set)
-        for op in (op for op in body.walk() if op.opcode in ACCESSES):
-            kinds[op.attrs["space"]].add(op.opcode)
-        carrying = {space for space, opcodes in kinds.items() if len(opcodes) > 1}
-        touching = [op for op in body.ops if any(each.attrs.get("space") in carrying for each in self.inside[op])]
-        writing = [op for op in body.ops if any(each.opcode in ("store", "accumulate") for each in self.inside[op])]
-        sources = [*touching, *(op for param in body.params[1:] for op in users[param])]
+    def assign(self) -> dict[Node, int]:
+        """Serial parts have odd numbers. Everything comes as early as it can, unless nothing serial waits for it."""
+        part: dict[Node, int] = {}
+        for group in self.groups:
+            earliest = max((part.get(source, 0) for node in group for source in self.sources[node]), default=0)
+            part |= dict.fromkeys(group, earliest + (earliest % 2 != (group[0] in self.serial)))
+        awaited, last = set(reachable(self.serial, self.sources.__getitem__)), max(part.values(), default=0)
+        return {node: number if node in awaited else last + last % 2 for node, number in part.items()}
 
-        def after(op: Op) -> list[Op]:
-            return [user for result in op.results for user in users[result]]
-
-        waiting = set(reachable(sources, after))
-        ends = [*touching, *(made for at in self.serial if (made := body.yields[at].op) and made in self.needs)]
-        awaited = set(reachable(ends, lambda op: (value.op for value in self.needs[op] if value.op)))
-        self.part = {op: _Part.AFTER if op not in awaited else _Part(op in waiting) for op in body.ops}
-        # The sums and the writes to any one space must all end up in one part.
-        last = [op for at in reductions for op in reachable(users[body.params[at]], after)]
-        early = {
-            each.attrs["space"] for op in writing if op in awaited for each in self.inside[op] if each.opcode == "store"
-        }
-        self.is_sound = bool(self.serial or touching) and awaited.isdisjoint(last) and early <= carrying
-        self.waiting = waiting
-        self.passed = {part: self.taken_by(part) for part in _Part}
+    def parts(self) -> list[int]:
+        return sorted(set(self.part.values()))
 
     def is_cheap_to_repeat(self, op: Op) -> bool:
         """Addresses, and loads of what the loop does not write."""
@@ -100,41 +109,34 @@ class _Split:
             simple and op not in self.waiting and all(not v.op or self.is_cheap_to_repeat(v.op) for v in self.needs[op])
         )
 
-    def positions(self, part: _Part) -> list[int]:
-        every = range(1, len(self.body.params))
-        return [at for at in every if part is (_Part.CORE if at in self.serial else _Part.AFTER)]
+    def positions(self, part: int) -> list[int]:
+        return [at for at, param in enumerate(self.body.params) if self.part.get(param) == part]
 
-    def taken_by(self, part: _Part) -> tuple[list[Op], list[Value]]:
+    def taken_by(self, part: int) -> tuple[list[Op], list[Value]]:
         """The operations that a part runs, and the values that it gets from the buffers."""
 
         def is_own(value: Value) -> bool:
-            if not value.op:
-                return value is self.body.params[0] or self.body.params.index(value) in self.positions(part)
-            return self.part[value.op] is part or self.is_cheap_to_repeat(value.op)
+            return self.part.get(value.op or value, part) == part or bool(
+                value.op and self.is_cheap_to_repeat(value.op)
+            )
 
-        wanted = [value for op in self.body.ops if self.part[op] is part for value in self.needs[op]]
-        wanted += [
-            value
-            for at in self.positions(part)
-            if (value := self.body.yields[at]).op in self.needs or value in self.body.params
-        ]
+        wanted = [value for op in self.body.ops if self.part[op] == part for value in self.needs[op]]
+        wanted += [value for at in self.positions(part) if ((value := self.body.yields[at]).op or value) in self.part]
         values = reachable(wanted, lambda value: self.needs[value.op] if value.op and is_own(value) else ())
         repeated = {value.op for value in values if is_own(value)}
-        return [op for op in self.body.ops if self.part[op] is part or op in repeated], [
-            v for v in values if not is_own(v)
-        ]
+        ops = [op for op in self.body.ops if self.part[op] == part or op in repeated]
+        return ops, [value for value in values if not is_own(value)]
+
+    def gain(self, part: int) -> float:
+        ops = (each for op in self.body.ops if self.part[op] == part for each in self.inside[op])
+        fast = (op for op in ops if is_native(op) or formula(op, self.machine))
+        return 0.8 * sum(OPCODES[op.opcode].cost for op in fast if isinstance(op.result.type, Float))
 
     def pays(self) -> bool:
-        def cost(op: Op) -> float:
-            return sum(OPCODES[each.opcode].cost for each in self.inside[op])
-
-        def gain(op: Op) -> float:
-            fast = (each for each in self.inside[op] if is_native(each) or formula(each, self.machine))
-            return 0.8 * sum(OPCODES[each.opcode].cost for each in fast if isinstance(each.result.type, Float))
-
         buffers = {value for _, values in self.passed.values() for value in values}
-        gained = sum(gain(op) for op in self.body.ops if self.part[op] is not _Part.CORE) - _PER_BUFFER * len(buffers)
-        return self.is_sound and gained > max(_LEAST_GAIN, _LEAST_SHARE * sum(map(cost, self.body.ops)))
+        gained = sum(self.gain(part) for part in self.passed if part % 2 == 0) - _PER_BUFFER * len(buffers)
+        whole = sum(OPCODES[op.opcode].cost for op in self.body.walk())
+        return bool(self.serial) and gained > max(_LEAST_GAIN, _LEAST_SHARE * whole)
 
     def build(self, b: Builder) -> list[Value]:
         loop, order = self.loop, {"downward": self.loop.attrs.get("downward")}
@@ -143,7 +145,7 @@ class _Split:
             strips.attrs |= order
             first = b.mul(strips.body.params[0], _STRIP)
             length = b.op("umin", b.sub(loop.args[0], first), _STRIP)
-            for part in _Part:
+            for part in self.passed:
                 positions = self.positions(part)
                 with b.loop(length, *(strips.body.params[at] for at in positions)) as piece:
                     piece.attrs |= order | {"entered": True, "share": 2}
@@ -153,7 +155,7 @@ class _Split:
                     strips.body.yields[at] = result
         return [loop.args[0], *strips.results[1:]]
 
-    def build_part(self, b: Builder, part: _Part, first: Value, buffers: dict[Value, Value]) -> dict[Value, Value]:
+    def build_part(self, b: Builder, part: int, first: Value, buffers: dict[Value, Value]) -> dict[Value, Value]:
         (index, *carried), (ops, given) = b.region.params, self.passed[part]
         same = dict(zip((self.body.params[at] for at in [0, *self.positions(part)]), [b.add(index, first), *carried]))
 

@@ -17,6 +17,7 @@ from .costs import Costs, scalar_cost
 from .rewrite import Rewrite
 
 _SHORT_BODY, _MEDIUM_BODY, _LONG_BODY, _FOR_A_MASK = 16, 120, 300, 12  # in floating-point additions
+_SMALL_NEST = 120  # operations, which may be built twice
 
 
 class _Stage(NamedTuple):
@@ -37,7 +38,11 @@ def _stages(costs: Costs) -> list[_Stage]:
         )
         while registers > 1 and (registers * lanes > most or not candidate.machine.has_masks):
             registers //= 2
-        return [_Stage(registers * lanes, candidate.machine.has_masks)]
+        last = _Stage(lanes, candidate.machine.has_masks)
+        if registers > 1 and len(shapes.ops) <= _SMALL_NEST:
+            return [_Stage(registers * lanes), last]
+        is_outermost = not any(around.loop for around in list(candidate.nest.root.outwards())[1:])
+        return [last._replace(lanes=registers * lanes) if is_outermost else last]
     records = any(bundle.pattern is Pattern.RECORDS and abs(bundle.stride) > 1 for bundle in bundles)
     remainder = scalar_cost(candidate.loop.body, lambda _: 0) * (lanes - 1) / 2
     masked = candidate.machine.has_masks and (costs.block * 1.3 + _FOR_A_MASK) * (1 + records) < remainder
