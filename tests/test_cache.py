@@ -20,8 +20,8 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def compiles(monkeypatch):
     """Grows by one for each derivative that is compiled."""
-    seen, original = [], pipeline.Unit._compile
-    monkeypatch.setattr(pipeline.Unit, "_compile", lambda *args: (seen.append(None), original(*args))[1])
+    seen, original = [], pipeline.Pipeline.compile
+    monkeypatch.setattr(pipeline.Pipeline, "compile", lambda *args: (seen.append(None), original(*args))[1])
     return seen
 
 
@@ -82,3 +82,24 @@ def test_processes_share_it(folder):
     written = {entry: entry.stat().st_mtime_ns for entry in (folder / "cache").iterdir()}
     subprocess.run(command, check=True, capture_output=True)
     assert written == {entry: entry.stat().st_mtime_ns for entry in (folder / "cache").iterdir()}
+
+
+EVERY_KIND_OF_ENTRY = """
+import sys, numpy, ribozyme as rz
+f, x = rz.load(sys.argv[1]).f, numpy.array([3.0])
+assert (f(x), rz.grad(f)(x)[0], rz.jvp(f)(x, tangent=x)[1]) == (18, 12, 36)
+print(*(name.removeprefix("ribozyme.") for name in sys.modules if name.startswith("ribozyme.")))
+"""
+STAGES = """analyse differentiate loops maths read rules structure tune widen driver.pipeline emit.native emit.lower
+frontend.translation frontend.debuginfo prepare.library prepare.optimise""".split()
+
+
+def test_a_run_that_finds_everything_imports_no_stage(folder):
+    source = (
+        "double scale = 2; void missing(void); double f(double *x) { if (*x < 0) missing(); return scale * *x * *x; }"
+    )
+    (folder / "model.c").write_text(source)
+    command = [sys.executable, "-c", EVERY_KIND_OF_ENTRY, folder / "model.c"]
+    first, second = (set(subprocess.check_output(command, text=True).split()) for _ in range(2))
+    assert first >= set(STAGES)
+    assert not second & set(STAGES)

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ribozyme as rz
-from ribozyme.analyse.spans import span
 from ribozyme.errors import InternalError
 from ribozyme.graphs import Closure, reachable, strongly_connected
 from ribozyme.ir import F64, I1, Builder, Function, Region, Value, show, verify
+from ribozyme.ir.spans import span
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 spans = st.builds(

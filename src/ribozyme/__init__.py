@@ -4,12 +4,12 @@ lib = ribozyme.load("model.c")
 gradient = ribozyme.grad(lib.loss, wrt="x")(x, n)
 """
 
+from .allocator import Allocator
 from .api.checking import check
 from .api.derivatives import grad, jvp, value_and_grad, vjp
 from .api.function import Function
 from .api.library import Library, compile, load
 from .errors import CompileError, Error, NativeError, NotDifferentiable, SignatureError
-from .read.allocators import Allocator
 from .runtime.objects import Object
 from .runtime.values import Handle
 

@@ -6,12 +6,12 @@ from math import gcd, inf
 
 from ..ir import I8, PTR, Float, Int, Op, Ptr, Scalar
 from ..ir.nodes import integer
+from ..ir.spans import Span, every, exactly, span
 from ..llvm.typetrees import EVERY
 from .carriers import Part, mangled, whole
 from .classes import Access, Pointer, Slot
 from .facts import Facts
 from .heap import holds
-from .spans import Span, every, exactly, span
 
 _LONGEST_DECLARED = 512  # bytes
 # How often a copy may find new offsets before they are widened: within one class, and between two.

@@ -11,13 +11,13 @@ from itertools import chain
 
 from ..graphs import reachable
 from ..ir import OPCODES, Effect, Float, Function, Op, Value
-from .boundary import Field
+from ..ir.boundary import Field
+from ..ir.spans import Span
 from .carriers import Part, whole
 from .classes import Access, MemoryClass, Slot, access
 from .layouts import Layout, layout, runs
 from .memory import Memory, Node, Stored
 from .refusals import refusals
-from .spans import Span
 from .tags import find_tagged
 
 _WITHOUT_PARTIALS = ("select", "freeze", "bitcast", "sitofp", "uitofp")

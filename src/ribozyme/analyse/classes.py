@@ -14,7 +14,7 @@ from math import inf
 from typing import NamedTuple
 
 from ..ir import Op, Scalar, Symbol
-from .spans import Span
+from ..ir.spans import Span
 
 Origin = Op | Symbol | str  # an allocation, a global, or an area of the boundary
 _BUCKET = 16  # no scalar that matters is longer

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ..ir import Float, Op
 from ..ir.nodes import integer
+from ..ir.opcodes import INDIRECT
 from ..llvm.syntax import unquote
-from ..read.calls import INDIRECT
 from ..read.exceptions import RAISE
 
 MEASURE = "malloc_usable_size"

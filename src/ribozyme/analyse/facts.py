@@ -1,10 +1,10 @@
 """Adds facts about values to a `Memory`, and remembers when, so that only what they affect is visited again."""
 
 from ..ir import Value
+from ..ir.spans import Span
 from .carriers import Part
 from .classes import Pointer
 from .memory import Memory, Node
-from .spans import Span
 
 
 class Facts:

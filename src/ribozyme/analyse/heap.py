@@ -5,13 +5,13 @@ from collections.abc import Hashable, Iterator
 from math import inf
 
 from ..ir import I8, PTR, Float, Int, Ptr, Scalar, Symbol
+from ..ir.boundary import Boundary
 from ..ir.nodes import symbol
+from ..ir.spans import ANY, ZERO, Span, every, exactly
 from ..ir.types import Array, Type, members
 from ..llvm.text import ModuleText
 from ..read.operands import initial_pointers
-from .boundary import Boundary
 from .classes import Access, MemoryClass, Origin, Pointer, Slot, access
-from .spans import ANY, ZERO, Span, every, exactly
 
 WORLD = "the world"
 _PATIENCE = 3  # how often a span may grow before it is widened

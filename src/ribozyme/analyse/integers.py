@@ -5,7 +5,7 @@ from math import inf
 
 from ..ir import Op, Value
 from ..ir.nodes import integer
-from .spans import ANY, ZERO, Span, every, exactly, span
+from ..ir.spans import ANY, ZERO, Span, every, exactly, span
 
 OPERATIONS = {"add", "sub", "mul", "shl", "or", "and", "urem", "srem", "sext", "zext", "trunc", "select", "freeze"}
 OPERATIONS |= {"lshr", "ashr", "udiv", "sdiv", "smin", "smax", "umin"}

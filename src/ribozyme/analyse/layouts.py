@@ -6,8 +6,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 from ..ir import PTR, Scalar
+from ..ir.spans import Span, span
 from .classes import Slot
-from .spans import Span, span
 
 
 class Run(NamedTuple):

@@ -10,14 +10,14 @@ from operator import or_
 
 from ..graphs import reachable
 from ..ir import OPCODES, Effect, Float, Function, Op, Symbol, Value
+from ..ir.boundary import Boundary
+from ..ir.spans import Span, every
 from ..read import allocators
 from ..structure import Program
 from . import externals, integers
-from .boundary import Boundary
 from .carriers import Carriers, Move, Part, whole
 from .classes import Access, MemoryClass, Origin, Pointer, Slot, access
 from .heap import Heap
-from .spans import Span, every
 from .uses import Uses
 
 Stored = tuple[MemoryClass, Slot]

@@ -14,12 +14,12 @@ from math import inf
 from ..graphs import reachable
 from ..ir import OPCODES, Effect, Function, Op, Region, Value
 from ..ir.simplify import base
+from ..ir.spans import every
 from ..read import allocators
 from . import externals
 from .classes import Access, MemoryClass, Pointer, access
 from .lifetimes import Lifetimes
 from .memory import Memory
-from .spans import every
 
 # By class, each write with the operations that make it, and whether each can be undone.
 Writes = dict[MemoryClass, dict[Access, dict[Op | None, bool]]]

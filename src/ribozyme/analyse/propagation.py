@@ -10,19 +10,19 @@ from math import inf
 
 from ..graphs import reachable
 from ..ir import OPCODES, PTR, Const, Effect, Float, Function, Int, Op, Ptr, Region, Symbol, Value, undef
+from ..ir.boundary import Boundary
 from ..ir.nodes import symbol
+from ..ir.opcodes import INDIRECT
+from ..ir.spans import ANY, ZERO, exactly
 from ..read import allocators
-from ..read.calls import INDIRECT
 from ..structure import Program
 from . import externals, integers
 from .accesses import Accesses
 from .alignment import aligned_blocks
-from .boundary import Boundary
 from .carriers import moves_bytes
 from .classes import Access, Pointer, access
 from .facts import Facts
 from .memory import Memory, Node
-from .spans import ANY, ZERO, exactly
 from .uses import Uses
 
 _SAME_ADDRESS = ("ptrtoint", "inttoptr", "bitcast", "addrspacecast", "detach")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from .. import host
 from ..ir import Float, Op
+from ..ir.opcodes import INDIRECT
 from ..llvm.syntax import unquote
-from ..read.calls import INDIRECT
 from . import externals
 from .carriers import whole
 from .classes import access

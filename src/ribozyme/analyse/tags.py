@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING
 
 from ..graphs import reachable
 from ..ir import OPCODES, PTR, Effect, Float, Op, Value
+from ..ir.spans import exactly
 from .carriers import mangled, moves_bytes
 from .classes import MemoryClass
 from .layouts import Run
-from .spans import exactly
 
 if TYPE_CHECKING:
     from .activity import Activity

@@ -6,10 +6,10 @@ from itertools import islice
 from math import inf
 
 from ..ir import PTR, Op, Scalar, Value, show
+from ..ir.spans import Span
 from ..llvm.typetrees import EVERY, Path, gather, spell
 from .activity import Activity
 from .classes import MemoryClass, Pointer, Slot
-from .spans import Span
 
 _DEEPEST, _MOST_OFFSETS = 4, 16
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import host
-from ..driver.pipeline import Unit
 from ..driver.request import Areas
+from ..driver.unit import Unit
 from ..errors import SignatureError
 from ..frontend.signature import VTABLE, Member, Record, Role, Signature
 from ..llvm.syntax import unquote

@@ -14,9 +14,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..driver.pipeline import Compiled
 from ..driver.request import FRAME, Areas, Mode, Request
-from ..emit.entries import BACKWARD, CALL
+from ..driver.unit import Compiled
 from ..errors import NotDifferentiable, OutOfMemory, SignatureError
 from ..runtime import blocks, pointers, sharing
 from ..runtime.arguments import Arguments
@@ -28,6 +27,7 @@ from ..runtime.tags import Cells, refusal_in
 from ..runtime.values import PRIMAL, SHADOW, Array, Inert, View, address, floats_in, has_nan
 from ..runtime.workspace import Workspace
 from ..switches import Switches
+from ..symbols import BACKWARD, CALL
 from . import selection
 from .function import Function, Loaded
 from .overloads import Overloads

@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from ..driver.pipeline import Compiled, Unit
 from ..driver.request import Areas, Mode, Request
-from ..emit.entries import CALL
+from ..driver.unit import Compiled, Unit
 from ..errors import SignatureError
 from ..frontend.signature import Pointer, Record, Signature
 from ..prepare.entry import RESULT
@@ -22,6 +21,7 @@ from ..runtime.recipes import Recipe, Recipes
 from ..runtime.recording import Recorder
 from ..runtime.values import PRIMAL, Inert, address
 from ..runtime.workspace import Workspace
+from ..symbols import CALL
 
 
 @dataclass(frozen=True)

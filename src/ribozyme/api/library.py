@@ -10,18 +10,18 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .. import host
+from ..allocator import Allocator
 from ..driver import cache
-from ..driver.pipeline import Compiled, Unit, compiling
-from ..emit.native import Code
+from ..driver.unit import Compiled, Unit, compiling
+from ..emit.code import Code
 from ..emit.runner import STAND_INS
 from ..errors import CompileError
 from ..frontend.base import Options, PathName, Source
 from ..frontend.sources import Input, from_path, from_text, sources
 from ..llvm.syntax import unquote
-from ..prepare.library import ADDRESSES, CONSTRUCTORS
-from ..read.allocators import Allocator
 from ..runtime import languages, linker
 from ..runtime.workspace import Workspace
+from ..symbols import ADDRESSES, CONSTRUCTORS
 from .function import Loaded
 from .namespace import Namespace
 

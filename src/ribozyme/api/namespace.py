@@ -6,7 +6,7 @@ import difflib
 import re
 from typing import Any
 
-from ..driver.pipeline import Unit
+from ..driver.unit import Unit
 from ..errors import SignatureError
 from ..frontend.signature import Record
 from ..runtime.objects import Object

@@ -4,12 +4,12 @@ from collections.abc import Container, Hashable
 from functools import reduce
 from typing import NamedTuple
 
+from ..allocator import Allocator
 from ..analyse import externals
 from ..analyse.lifetimes import Lifetimes
 from ..ir import I64, PTR, Builder, Op, Region, Value, const
 from ..ir.nodes import integer
 from ..read import allocators
-from ..read.allocators import Allocator
 from .shadows import Shadows
 
 LARGEST_ON_STACK = 4096  # bytes. A derivative should not overflow a stack that its function fits in

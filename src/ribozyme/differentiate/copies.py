@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from math import inf
 
 from ..analyse.layouts import Run
-from ..analyse.spans import every
 from ..ir import I8, I64, PTR, Builder, Op, Scalar, Value, const
 from ..ir.nodes import integer
+from ..ir.spans import every
 from .shadows import Place, Shadows
 
 

@@ -5,9 +5,9 @@ from math import inf
 from .. import host, progress
 from ..analyse import Access, Activity
 from ..analyse.heap import WORLD
-from ..analyse.spans import every
 from ..differentiate import Derivative, Setting, forward_mode, reverse_mode
 from ..ir import PTR, Op
+from ..ir.spans import every
 from ..llvm import binding
 from ..tune import tune
 from ..tune.shadows import clear_shadows_once

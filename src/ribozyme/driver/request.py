@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from enum import Enum
 from math import inf
 
-from ..analyse import Area, Boundary, Field, Span
-from ..analyse.spans import ZERO, every, exactly
-from ..analyse.spans import span as span_of
 from ..frontend.signature import Container, FixedArray, Number, Opaque, Pointer, Record, SourceType, Storage
 from ..ir import I8, I64, PTR, Int
+from ..ir.boundary import Area, Boundary, Field
+from ..ir.spans import ZERO, Span, every, exactly
+from ..ir.spans import span as span_of
 from ..llvm.text import Entity
 from ..prepare.collect import scalar
 from ..prepare.entry import RESULT, Frame

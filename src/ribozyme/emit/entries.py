@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 from ..differentiate import Derivative
 from ..ir import PTR, Builder, Float, Function, Value, const
+from ..symbols import BACKWARD, CALL
 from .context import read, write
 from .support import build
-
-CALL, BACKWARD = "rz.call", "rz.backward"
 
 
 def exported(name: str, body: Callable[[Builder], object]) -> Function:

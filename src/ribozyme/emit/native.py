@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 from .. import progress
 from ..errors import NotDifferentiable
@@ -13,21 +12,13 @@ from ..llvm.syntax import unquote
 from ..llvm.text import Entity, ModuleText
 from ..prepare import named, places, protect
 from . import bfloat, pieces
+from .code import Code
 from .lower import Lowering
 from .writer import ModuleWriter
 
 _DEBUG_LOCATION = re.compile(r",? !dbg !\d+")
 _HUGE_PROGRAM = 15_000  # by `pieces.weight`: LLVM's best would take over five seconds
 _BULKY = ("rz.cell.new", "rz.cell.find", "rz.cell.fingerprint")  # each access to tagged memory would have a copy
-
-
-@dataclass(frozen=True)
-class Code:
-    image: bytes
-    exports: tuple[str, ...]
-    functions: tuple[str, ...]  # those that it imports
-    variables: tuple[str, ...]
-    refusals: tuple[NotDifferentiable, ...] = ()
 
 
 def assemble(

@@ -17,8 +17,8 @@ from typing import Any, ClassVar
 
 from ..ir import F32, F64, I8, I32, I64, PTR, Builder, Float, Function, Operand, Region, Scalar, Value, const
 from ..ir.nodes import symbol
+from ..ir.opcodes import INDIRECT
 from ..llvm.syntax import Prototype, Typed
-from ..read.calls import INDIRECT
 from .runner import RUN
 from .support import build, release_heap
 from .writer import ModuleWriter

@@ -6,9 +6,7 @@ from collections.abc import Callable, Sequence
 from ..ir import I1, I8, I32, I64, PTR, Builder, Function, Scalar, Value, const
 from ..ir.nodes import symbol
 from ..llvm.syntax import quote
-from ..prepare.library import AT_EXIT, UNCAUGHT
-from ..prepare.places import AT
-from ..prepare.thread_locals import THREAD_LOCAL
+from ..symbols import AT, AT_EXIT, THREAD_LOCAL, UNCAUGHT
 from .context import Context, Failure, fail, field, read, write
 from .support import Body, allow, build, release_heap
 from .writer import ModuleWriter

@@ -9,10 +9,9 @@ from itertools import count
 
 from ..ir import I1, I32, I64, Const, Float, Function, Lanes, Op, Ptr, Region, Scalar, Symbol, Value, const
 from ..ir.nodes import FALSE, from_bits, integer
-from ..ir.opcodes import ARITHMETIC, CASTS, INTEGER
+from ..ir.opcodes import ARITHMETIC, CASTS, INDIRECT, INTEGER
 from ..ir.types import VOID, Struct, Type, Vector, members, overload
 from ..llvm.syntax import Prototype, Typed
-from ..read.calls import INDIRECT
 from . import maths
 
 _PURE = "memory(none) nounwind willreturn"

@@ -5,18 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from .. import progress
 from ..errors import CompileError
-from ..llvm import binding
-from ..llvm.text import ModuleText
-from . import cxx_library, rust
-from .base import Options, PathName, Runtime, Source, in_parallel, name_of, read
+from . import rust
+from .base import Options, PathName, Runtime, Source, name_of, read
 from .clang import SUFFIXES, ClangFile
 from .database import Database
-from .debuginfo import signatures
-from .pruning import prune
-from .signature import Signature
-from .stripping import keep_only_lines
 
 Input = tuple[str, Path | bytes]  # a language, and a file or text in it
 
@@ -96,34 +89,3 @@ def sources(inputs: Sequence[Input], options: Options) -> list[Source]:
         if not any(request in file.requests for file in files):
             raise CompileError(f"no C++ file declares all the names in `{request}`, so it cannot be instantiated")
     return found
-
-
-def translate(
-    sources: Sequence[Source], prototypes: Sequence[str], options: Options
-) -> tuple[ModuleText, dict[str, Signature | None]]:
-    """One module for all the sources, and the signatures of its functions. `prototypes` are C, and overrule the IR."""
-    module = _link(sources, options)
-    found = prune(module, signatures(module))
-    keep_only_lines(module)
-    for prototype in prototypes:
-        # Only a definition has debug info with the names of its parameters.
-        text = "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n" + prototype.rstrip("; \n") + " {}"
-        plain = Options(options.cache)
-        for symbol, signature in signatures(_link([ClangFile("c", text.encode(), plain, whole=False)], plain)).items():
-            if symbol not in found or not signature:
-                raise CompileError(f"a signature was given for `{symbol}`, which the IR does not define")
-            found[symbol] = replace(signature, location=None)
-    return module, found
-
-
-def _link(sources: Sequence[Source], options: Options) -> ModuleText:
-    inputs = in_parallel(lambda source: (source.name, source.ir()), sources)
-    offered: set[str] = set()
-
-    def supply(declared: list[str]) -> binding.Inputs:
-        files = [file for file in cxx_library.bodies(declared, options) if file.name not in offered]
-        offered.update(file.name for file in files)
-        return in_parallel(lambda file: (file.name, file.cached_ir()), files)
-
-    with progress.step("linking"):
-        return ModuleText(str(binding.link(inputs, supply)))

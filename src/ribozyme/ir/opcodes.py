@@ -100,3 +100,5 @@ OPCODES: dict[str, Opcode] = {
         Opcode(Effect.ANY),
     ),
 }
+
+INDIRECT = "a function pointer"  # stands for the callee of a call whose first argument is its target

@@ -9,12 +9,11 @@ from functools import cached_property
 
 from ..llvm import binding
 from ..llvm.text import NAME, Entity, ModuleText, rename
+from ..symbols import ADDRESSES, AT_EXIT, CONSTRUCTORS, UNCAUGHT
 from .collect import ALLOCATOR
 from .protect import protect
 from .thread_locals import replace_thread_locals
 
-ADDRESSES, CONSTRUCTORS = "rz.addresses", "rz.constructors"
-AT_EXIT, UNCAUGHT = "rz.atexit", "rz.uncaught"
 _TAKEN_BY_THE_JIT = {"atexit": AT_EXIT, "__dso_handle": "rz.dso_handle"}
 _UNWANTED_ATTRIBUTES = re.compile(
     r' (?:optnone|noinline|optsize|minsize|ssp\w*|"(?:target-cpu|target-features|tune-cpu|min-legal-vector-width'

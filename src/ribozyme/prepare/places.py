@@ -5,8 +5,8 @@ import re
 
 from ..llvm.syntax import quote
 from ..llvm.text import NAME, Entity, ModuleText, in_library
+from ..symbols import AT
 
-AT = "rz.at"
 _CALL = re.compile(
     rf"^  (?:\w+ )?(?:call|invoke) [^@\n]*?(?:@(?P<callee>{NAME})|%{NAME})\(.*"
     r"(?:\n +to label .*?)?!dbg (?P<place>!\d+)",

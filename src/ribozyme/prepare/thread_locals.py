@@ -4,8 +4,9 @@ import re
 
 from ..llvm.syntax import quote, unquote
 from ..llvm.text import NAME, Entity, ModuleText
+from ..symbols import THREAD_LOCAL
 
-THREAD_LOCAL, EMULATED = "rz.thread_local", "__emutls_get_address"
+EMULATED = "__emutls_get_address"
 _ADDRESS = "llvm.threadlocal.address.p0"
 _INTRINSIC = re.compile(rf"(?:tail )?call [^@\n]*@{re.escape(_ADDRESS)}\(ptr [^@\n]*(@{NAME})\)(?: #\d+)?")
 _INSIDE = r'(?:"[^"]*"|[^()"\n])*'

@@ -2,26 +2,10 @@
 
 import re
 from functools import cache
-from typing import NamedTuple
 
+from ..allocator import Allocator
 from ..ir import Op, Value
 from ..llvm.syntax import unquote
-
-
-class Allocator(NamedTuple):
-    """`name` and `free` are symbols; in the table below they are patterns. Arguments are counted from 0."""
-
-    name: str
-    free: str | None = None  # takes the block as its argument `block`
-    size: int | tuple[int, ...] = 0  # the argument that gives the bytes, or those whose product does
-    alignment: int | None = None  # the argument that gives it
-    zeroed: bool = False
-    block: int = 0
-    opaque: bool = False  # the block is more than bytes, or only its allocator's to give, so the arena cannot stand in
-
-    @property
-    def factors(self) -> tuple[int, ...]:
-        return (self.size,) if isinstance(self.size, int) else self.size
 
 
 def rust(function: str) -> str:

@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from ..allocator import Allocator
 from ..errors import NotDifferentiable, SignatureError
 from ..ir import I32, PTR, Const, Int, Ptr, Value, const
 from ..ir.nodes import Symbol, symbol
+from ..ir.opcodes import INDIRECT
 from ..llvm.syntax import Cursor, Prototype, Typed, unquote
 from ..llvm.text import ModuleText
 from ..llvm.typetrees import annotation, behind
-from .allocators import Allocator, allocator
+from .allocators import allocator
 from .assembly import expand_assembly
 from .exceptions import TYPE_ID
 from .integers import expand_integers
@@ -18,8 +20,7 @@ from .intrinsics import Call, expand
 from .memory import expand_allocator
 from .operands import Operands, scalars
 
-# These stand for the callee where it has no name. An indirect call's first argument is its target.
-ASSEMBLY, INDIRECT = "inline assembly", "a function pointer"
+ASSEMBLY = "inline assembly"  # stands for the callee
 _SWITCHES_STACKS = re.compile(r"_*(sig)?setjmp|llvm\.eh\.sjlj\.setjmp|(get|swap)context|vfork")
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .. import host
 from ..driver import cache
-from ..driver.pipeline import Unit, compiling
+from ..driver.unit import Unit, compiling
 from ..frontend import cxx_library
 from ..frontend.base import Options, Runtime
 from ..frontend.clang import Clang

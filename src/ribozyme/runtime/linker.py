@@ -11,10 +11,9 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from .. import host
-from ..driver.cache import cached
-from ..driver.pipeline import compiling
+from ..driver.unit import compiling, generated
 from ..emit import runner
-from ..emit.native import Code, generate
+from ..emit.code import Code
 from ..errors import CompileError
 from ..llvm import binding
 
@@ -46,19 +45,19 @@ def _load(code: Code, imports: Mapping[str, int]) -> dict[str, int]:
 def _runner() -> dict[str, int]:
     exports = [runner.RUN, runner.FINISH, *map(runner.stand_in, runner.STAND_INS)]
     host.process().pthread_key_create(ctypes.byref(_thread_key), None)
-    code = cached("runner", lambda: generate(runner.runner(), exports))
+    code = generated("runner", runner.runner, exports)
     return _load(code, {runner.THREAD_KEY: ctypes.addressof(_thread_key)})
 
 
 @cache
 def run() -> Callable[[int, int, int], int]:
     """Calls a function with an argument, in a context and without the GIL, and returns its `Failure` or 0."""
-    with compiling():
-        return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 3)(run_address())
+    return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 3)(run_address())
 
 
 def run_address() -> int:
-    return _runner()[runner.RUN]
+    with compiling():
+        return _runner()[runner.RUN]
 
 
 def finish() -> int:
@@ -91,6 +90,6 @@ def link(code: Code, shared: Mapping[str, int]) -> dict[str, int]:
                     f"the variable `{host.demangle(name)}` is not defined", "Load the source that defines it"
                 )
         if missing := [name for name in code.functions if name not in known and not host.provides(name)]:
-            stubs = cached(("undefined", missing), lambda: generate(runner.undefined(missing), missing))
+            stubs = generated(("undefined", missing), lambda: runner.undefined(missing), missing)
             imports |= _load(stubs, {runner.UNDEFINED: known[runner.UNDEFINED]})
         return _load(code, imports)

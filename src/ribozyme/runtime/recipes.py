@@ -10,10 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..driver.cache import cached
-from ..driver.pipeline import compiling
+from ..driver.unit import generated
 from ..emit import replay, runner
-from ..emit.native import generate
 from ..ir.types import round_up
 from . import linker, native
 from .values import WORD, address
@@ -102,9 +100,8 @@ def _routine() -> dict[str, int]:
     table = _python("PyCapsule_GetPointer", ctypes.c_size_t, ctypes.py_object, ctypes.c_char_p)(capsule, None)
     zeros = ctypes.c_size_t.from_address(table + WORD.size * _NUMPY_ZEROS).value
     exports = [replay.REPLAY, *map(replay.symbol_of, replay.STEPS)]
-    with compiling():
-        code = cached(("replay", object.__basicsize__), lambda: generate(replay.module(), exports))
-        return linker.link(code, {replay.ZEROS: zeros, runner.RUN: linker.run_address()})
+    code = generated(("replay", object.__basicsize__), replay.module, exports)
+    return linker.link(code, {replay.ZEROS: zeros, runner.RUN: linker.run_address()})
 
 
 @cache

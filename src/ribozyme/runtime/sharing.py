@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import host
-from ..analyse import Area
 from ..errors import NotDifferentiable, SignatureError
 from ..frontend.signature import SourceType, varies_in_size
 from ..ir import Float
+from ..ir.boundary import Area
 from .layouts import dtype_of
 from .values import PRIMAL, SHADOW, Block, View, address
 

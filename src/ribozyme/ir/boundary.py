@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ..ir import Scalar
 from .spans import ZERO, Span
+from .types import Scalar
 
 
 @dataclass(frozen=True)
