@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import numbers
 import os
+import sys
 import threading
+import traceback
 import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import takewhile
 from typing import Any, ClassVar
 
 import numpy as np
@@ -279,6 +282,12 @@ def _is_final(compiled: Compiled, derivative: Any) -> bool:
     return compiled.guarded
 
 
+def _own_frames() -> int:
+    """How many of this package's calls are in progress, from the caller of this one up to the user's code."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return len(list(takewhile(lambda name: name.startswith("ribozyme."), modules)))
+
+
 class Derivative:
     def __init__(self, function: Function, request: Request, wrt: Choice, of: Choice, bound: bool = False) -> None:
         mode = request.mode
@@ -306,7 +315,7 @@ class Derivative:
                     f"`{path}` reaches the result of `{self.function.__name__}` only through comparisons, so its "
                     "derivative is zero. If the function solves an equation by search, differentiate that equation, "
                     "or end with a Newton step.",
-                    stacklevel=4,
+                    stacklevel=_own_frames() + 1,
                 )
         return found
 
