@@ -6,10 +6,10 @@ it takes slices and has a twin in C. Its natural array form goes in array_forms.
 `array_form=False`.
 """
 
-from . import gradbench, tuned
+from . import fresh, gradbench, tuned
 from .problem import SIZES, Arguments, Problem
 
 __all__ = ["GROUPS", "PROBLEMS", "SIZES", "Arguments", "Problem"]
 
-GROUPS = {"gradbench": gradbench.PROBLEMS, "tuned": tuned.PROBLEMS}
+GROUPS = {"gradbench": gradbench.PROBLEMS, "tuned": tuned.PROBLEMS, "fresh": fresh.PROBLEMS}
 PROBLEMS = {problem.name: problem for group in GROUPS.values() for problem in group}
