@@ -6,7 +6,13 @@ import pytest
 import random_loops
 from random_programs import check
 
-FOUND_FAULTS = [770]  # an int stored over half of an active double
+FOUND_FAULTS = [
+    770,  # an int stored over half of an active double
+    1310,  # the shadow of scratch that the forward sweep uses
+    1318,  # an address that was rebuilt out of scope
+    1381,
+    1394,
+]
 
 
 @pytest.mark.parametrize("seed", [*range(30), *FOUND_FAULTS])

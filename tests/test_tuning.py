@@ -34,18 +34,58 @@ def test_what_is_cheap_is_not_stored(stages):
     assert stored(stages("double s = 0; for (long i = 1; i < n; i++) s += x[i] * x[i - 1] * x[0]; return s;")) == 0
 
 
-def test_an_exponential_is_stored_and_vectorised(stages):
+def test_an_exponential_is_widened(stages):
     stage = stages("double s = 0; for (long i = 0; i < n; i++) s += exp(x[i]) * log(x[i]); return s * s;")
-    assert " exp " not in stage("backward*lower")
-    for name in ("exp", "log"):
-        assert re.search(rf"call .*@_ZGV\w+_{name}\(", stage("optimised"))
-    assert re.search(r"store <\d+ x double>", stage("optimised"))
+    for half in ("forward", "backward"):
+        assert re.search(r"<\d+ x double> = fma", stage(f"{half}*widen"))
+
+
+def test_a_sum_of_independent_trips_needs_no_first_sweep(stages):
+    stage = stages("""double *u = malloc(8 * n), s = 0;
+        for (long i = 0; i < n; i++) {
+            double t = 0;
+            for (long j = 0; j < n; j++) u[j] = sin(x[i] * x[j]);
+            for (long j = 0; j < n; j++) t = t * u[j] + u[n - 1 - j];
+            s += t > 1 ? t * t : t;
+        }
+        free(u);
+        return s;""")
+    assert "loop" not in stage("forward*lower")
+    assert "tape.release" in stage("backward*widen")
+    outer, inner = re.findall(r"^( +).* = loop .*wide=True", stage("backward*widen"), re.MULTILINE)[:2]
+    assert len(inner) > len(outer)
+
+
+def test_a_loop_that_runs_until_it_converges_is_widened_from_outside(stages):
+    stage = stages("""double s = 0;
+        for (long i = 0; i < n; i++) {
+            double root = 1;
+            while (fabs(root * root * root - x[i]) > 1e-14) root = (2 * root + x[i] / (root * root)) / 3;
+            s += root;
+        }
+        return s;""")
+    assert re.search(r"<\d+ x i1>.* = loop -1", stage("backward*widen"))
+
+
+def test_the_logarithms_leave_a_recurrence(stages):
+    stage = stages("""double v = 1, s = 0;
+        for (long i = 0; i < n; i++) v = 0.3 * v * x[0] + exp(x[i]), s += log(v) * v;
+        return s * s;""")
+    assert re.search(r"<\d+ x double> = fma", stage("forward*widen"))
+
+
+def test_a_periodic_stencil_gathers_nothing(stages):
+    stage = stages("""double s = 0;
+        for (long i = 0; i < n; i++) s += x[(i + 1) % n] * x[i] * x[(i + n - 1) % n];
+        return s;""")
+    assert "shuffle" in stage("backward*widen")
+    assert "masked.gather" not in stage("emitted")
 
 
 def test_scratch_that_is_read_often_is_stored_once(stages):
-    stage = stages("""double *u = malloc(8 * n), s = 0;
+    stage = stages("""double *u = calloc(n, 8), s = 0;
         for (long t = 0; t < n; t++) {
-            for (long i = 0; i < n; i++) u[i] = sin(x[i] * x[t]);
+            for (long i = 0; i < n; i++) u[i] = sin(u[i] + x[i] * x[t]);
             for (long i = 0; i < n; i++) for (long j = 0; j <= i; j++) s += u[j] * x[i - j];
         }
         free(u);
@@ -65,7 +105,7 @@ def test_a_stencil_becomes_a_gather(stages, target):
         }}
         free(u), free(v);
         return s;""")
-    assert stage("gather_stencils").count("loop") > stage("sum_in_registers").count("loop")
+    assert "shuffle" in stage("backward*widen")
 
 
 def test_a_sum_at_one_address_leaves_the_loop(stages):
@@ -75,12 +115,26 @@ def test_a_sum_at_one_address_leaves_the_loop(stages):
     assert stage("sum_in_registers").count("une") == stage("skip_zero").count("une") + 2
 
 
-def test_the_losers_of_a_minimum_are_skipped(stages):
+def test_only_the_winner_of_a_minimum_is_reversed(stages):
     stage = stages("""double best = 1e9;
         for (long i = 0; i < n; i++) {
             double d = 0;
             for (long j = 0; j < n; j++) d += (x[i] - x[j]) * (x[i] - x[j]);
             if (d < best) best = d;
         }
+        return best;""")
+    assert stage("backward*tape").count("loop") == 1
+
+
+def test_the_losers_of_a_minimum_that_writes_are_skipped(stages):
+    stage = stages("""double best = 1e9, *u = calloc(n + 1, 8);
+        for (long i = 0; i < n; i++) {
+            double d = 0;
+            for (long j = 0; j < n; j++) d += (x[i] - x[j]) * (x[i] - x[j]);
+            if (d < best) best = d;
+            u[i + 1] = u[i] + (d > 1);
+        }
+        best *= u[n] + 1;
+        free(u);
         return best;""")
     assert "une" in stage("skip_zero")

@@ -5,6 +5,7 @@ import mmap
 import os
 import platform
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -19,16 +20,13 @@ _RUST_TOKEN = re.compile(r"[sB][0-9a-zA-Z]*_|([1-9]\d*)_?")  # a disambiguator, 
 _HUGE_PAGE = 2 << 20
 _CONTAINER_LIMITS = [Path("/sys/fs/cgroup", name) for name in ("memory.max", "memory/memory.limit_in_bytes")]
 
-# glibc's vector maths: the processor feature, the letter in the symbol, and the bits in a register.
-VECTOR_MATHS = [("sse2", "b", 128), ("avx2", "d", 256), ("avx512f", "e", 512)]
-
 
 @cache
 def process() -> ctypes.CDLL:
     """This process, with the run-time libraries that compiled code expects."""
     for name in ("libm.so.6", "libgcc_s.so.1", "libstdc++.so.6"):
         ctypes.CDLL(name, ctypes.RTLD_GLOBAL)
-    if MACHINE == "x86_64":
+    with suppress(OSError):  # only IR that was vectorised elsewhere calls it
         ctypes.CDLL("libmvec.so.1", ctypes.RTLD_GLOBAL)
     return ctypes.CDLL(None)
 

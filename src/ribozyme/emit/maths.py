@@ -1,9 +1,7 @@
-"""How LLVM spells each piece of maths, and which have vector forms that its loop vectoriser may call."""
+"""How LLVM spells each piece of maths."""
 
-from .. import host
-from ..ir import F32, F64, Op
+from ..ir import Op
 from ..ir.types import overload
-from ..llvm import binding
 
 _RENAMED = {"fmin": "minnum", "fmax": "maxnum", "ftrunc": "trunc"}
 _ONLY_IN_LIBM = set(
@@ -21,15 +19,3 @@ def function_name(op: Op) -> str:
         ]
     overloads = [type, op.args[1].type] if op.opcode in ("powi", "ldexp") else [type]
     return ".".join(["llvm", _RENAMED.get(op.opcode, op.opcode), *map(overload, overloads)])
-
-
-def vector_forms(op: Op) -> dict[str, int]:
-    """The C library's symbols for the operation on this processor, each with its number of lanes."""
-    if (type := op.result.type) not in (F32, F64):
-        return {}
-    features, forms = binding.features(), {}
-    for feature, letter, bits in host.VECTOR_MATHS:
-        symbol = f"_ZGV{letter}N{bits // type.bits}{'v' * len(op.args)}_{op.opcode}{_LIBM_SUFFIX[str(type)]}"
-        if feature in features and host.provides(symbol):
-            forms[symbol] = bits // type.bits
-    return forms

@@ -25,17 +25,12 @@ class ModuleWriter:
         self.declared, self.declarations = declared, dict[str, str]()
         self.ours: set[str] = set()
         self.spaces: dict[str, int] = {}
-        self.vector_maths: dict[str, None] = {}
         self.nodes = [f'!{_FIRST_METADATA} = !{{!"ribozyme"}}']
 
     def write(self, functions: Sequence[Function]) -> str:
         self.ours = {function.name for function in functions if not function.exported}
         lines = [_FunctionWriter(self).write(function) for function in functions]
         lines += [text for name, text in self.declarations.items() if name not in self.declared]
-        if self.vector_maths:  # or they would be gone before the vectoriser looks for them
-            used = ", ".join(f"ptr @{name}" for name in self.vector_maths)
-            type = f"[{len(self.vector_maths)} x ptr]"
-            lines.append(f'@llvm.compiler.used = appending global {type} [{used}], section "llvm.metadata"')
         return "\n".join([*lines, *self.nodes, ""])
 
     def declare(self, name: str, abi: Prototype, attributes: str = "") -> None:
@@ -283,14 +278,7 @@ class _FunctionWriter:
         return self.call(Op("call", operands, attrs={"abi": abi}), name) + self.module.tag(op)
 
     def maths(self, op: Op) -> str:
-        name, variants = maths.function_name(op), []
-        for symbol, lanes in maths.vector_forms(op).items():
-            vector = Typed(Vector(lanes, op.result.type))
-            self.module.declare(symbol, Prototype(vector, (vector,) * len(op.args)), _PURE)
-            self.module.vector_maths[symbol] = None
-            variants.append(f"_ZGV_LLVM_N{lanes}{'v' * len(op.args)}_{name}({symbol})")
-        text = self.call(op, name, _PURE).replace("call", f"call {op.attrs.get('flags', '')}", 1)
-        return text + (f' "vector-function-abi-variant"="{",".join(variants)}"' if variants else "")
+        return self.call(op, maths.function_name(op), _PURE).replace("call", f"call {op.attrs.get('flags', '')}", 1)
 
     def call(self, op: Op, name: str, attributes: str = "") -> str:
         abi, args = op.attrs.get("abi") or _plain_abi(op), iter(op.args)
