@@ -80,23 +80,12 @@ class Tags:
             cell = b.op("cell.find", fingerprint, number, significant, type=PTR)
             lost = b.op("and", b.compare("eq", cell, 0), b.compare("ne", number, 0))
             tampered = b.op("and", lost, b.invert(looks_whole(b, bits_of(b, part))))
-            assert cell.op
-            self.opened[cell.op] = Opened(part, self._slope(part, cell, number), tampered)
+            assert cell.op and part.type
+            may_change = part.type in _LOW_HALF
+            slope = b.op("cell.slope", cell, number, fingerprint, type=part.type) if may_change else const(part.type, 1)
+            self.opened[cell.op] = Opened(part, slope, tampered)
             if self.tangents is not None:
                 self.tangents[part] = self._tangent(cell, self.opened[cell.op])
-
-    def _slope(self, part: Part, cell: Value, tag: Value) -> Value:
-        b, type, now = self.b, part.type, self._fingerprint(part)
-        assert isinstance(type, Float)
-        if type not in _LOW_HALF:
-            return const(type, 1)
-        found = b.compare("ne", cell, 0)
-        (then,) = b.branch(found, lambda: [b.op("cell.fingerprint", cell, tag, type=I64)], lambda: [now])
-
-        def changed() -> list[Value]:
-            return [bits_slope(b, Part(then, 0, type), part, 1)]
-
-        return b.branch(b.compare("ne", then, now), changed, lambda: [const(type, 1)])[0]
 
     def _fingerprint(self, part: Part) -> Value:
         assert part.type
@@ -149,6 +138,17 @@ class Tags:
             return spoilt
         changed = ~(op.args[1].bits or 0) if op.opcode == "and" else op.args[1].bits or 0
         return spoilt if changed % (1 << arg.type.bits // 2) else tag
+
+
+def cell_slope(b: Builder, cell: Value, tag: Value, now: Value, type: Scalar) -> Value:
+    """What `cell.slope` stands for. It is spelt out at emission, since most are dead by then."""
+    found = b.compare("ne", cell, 0)
+    (then,) = b.branch(found, lambda: [b.op("cell.fingerprint", cell, tag, type=I64)], lambda: [now])
+
+    def changed() -> list[Value]:
+        return [bits_slope(b, Part(then, 0, type), Part(now, 0, type), 1)]
+
+    return b.branch(b.compare("ne", then, now), changed, lambda: [const(type, 1)])[0]
 
 
 def take_adjoint(b: Builder, seal: Op, part: Part) -> Value:

@@ -3,6 +3,7 @@
 import math
 
 from ..differentiate.allocations import is_small
+from ..differentiate.tags import cell_slope
 from ..errors import NotDifferentiable
 from ..graphs import reachable
 from ..ir import F32, F64, Builder, Function, Op, Region, Value
@@ -64,6 +65,12 @@ class Lowering:
             case "no_rule":
                 nan = from_bits(F32, cells.REFUSAL_NAN | min(self._refusal(op), cells.REFUSAL_NUMBERS))
                 return [b.resize(nan, op.result.type)]
+            case "cell.slope":
+                with b.inside(Region()) as spelt:
+                    spelt.yields = [cell_slope(b, args[0], args[1], args[2], op.result.type)]
+                self._region(spelt)
+                b.region.ops += spelt.ops
+                return spelt.yields
             case "digamma":
                 return [b.resize(b.call("rz.digamma", [b.resize(args[0], F64)], [F64])[0], op.result.type)]
             case "hypot" if op.result.type.bits < F32.bits:  # the C library has none for halves

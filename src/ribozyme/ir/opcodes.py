@@ -83,6 +83,7 @@ OPCODES: dict[str, Opcode] = {
     "cell.tag": Opcode(Effect.READ),  # a cell
     "cell.find": Opcode(Effect.READ),  # a float's fingerprint, a tag, the bits that must match: its cell, or null
     "cell.fingerprint": Opcode(Effect.READ),  # a cell, its tag: that of the float that it was made for
+    "cell.slope": Opcode(Effect.READ),  # a cell or null, its tag, a fingerprint: of that float by the cell's own
     "tape.reserve": Opcode(Effect.FRESH),  # bytes, kept until the call is over
     "tape.extend": Opcode(Effect.ANY),  # bytes, to add to its last block
     "tape.align": Opcode(Effect.ANY),  # makes the next block begin a cache line
