@@ -119,8 +119,7 @@ class _Scan:
         return self.result
 
     def record(self, op: Op, writes: Writes, undoable: bool) -> None:
-        callee = self.program.callee(op)
-        for write in self.summary[callee] if callee else self.own[op]:
+        for write in self.writes_of(op):
             private = undoable and not write.origins & ~self.private and not write.memory.foreign
             ours = OPCODES[op.opcode].effect is Effect.WRITE and (private or write.memory in self.scratch)
             writes.setdefault(write.memory, {}).setdefault(write, {})[op] = ours
@@ -137,8 +136,10 @@ class _Scan:
             for write in self.through.get(op, ()):
                 for writes, where in product((later, in_region), self.own[write]):
                     writes.get(where.memory, {}).get(where, {}).pop(write, None)
-            for body in () if op.opcode == "guard" else reversed(op.regions):
-                self.scan(body, later, undoable)
+            if op.opcode == "loop":
+                self.scan(op.body, later, undoable)
+            elif op.opcode == "if":
+                self.scan_arms(op, later, undoable)
             if callee := self.program.callee(op):
                 self.after[callee] |= {write: None for writes in later.values() for write in writes if writes[write]}
             reads = op.opcode in ("load", "copy") and not op.attrs.get("volatile")
@@ -147,6 +148,23 @@ class _Scan:
             self.record(op, later, undoable)
             for inner in (inner for inner in [op, *nested] if self.block.get(inner) not in fresh):
                 self.record(inner, in_region, undoable)
+
+    def scan_arms(self, branch: Op, later: Writes, undoable: bool) -> None:
+        """Neither comes after the other, unless a loop around them has said so already."""
+
+        def entries(arm: Region) -> list[tuple[dict[Op | None, bool], Op]]:
+            pairs = ((op, write) for op in arm.walk(guards=False) for write in self.writes_of(op))
+            return [(later.setdefault(write.memory, {}).setdefault(write, {}), op) for op, write in pairs]
+
+        new = [(ops, op) for ops, op in entries(branch.regions[1]) if op not in ops]
+        self.scan(branch.regions[1], later, undoable)
+        set_aside = [(ops, op, ops.pop(op)) for ops, op in new if op in ops]
+        self.scan(branch.body, later, undoable)
+        for ops, op, can_be_undone in set_aside:
+            ops[op] = can_be_undone
+
+    def writes_of(self, op: Op) -> Iterable[Access]:
+        return self.summary[callee] if (callee := self.program.callee(op)) else self.own[op]
 
     def classify(self, load: Op, read: Access, later: Writes, in_region: Writes) -> None:
         address = base(load.args[load.opcode == "copy"])

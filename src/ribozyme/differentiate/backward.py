@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 
 from ..analyse import Access, Part
 from ..analyse.overwrites import Overwrites
-from ..ir import PTR, Builder, Const, Function, Op, Region, Value, const
+from ..ir import OPCODES, PTR, Builder, Const, Effect, Function, Op, Region, Value, const
+from ..loops.ranges import are_apart
 from ..loops.reductions import Carried
 from .copies import copy_backward
 from .links import total
@@ -20,6 +21,7 @@ from .sweep import Sweep, derived_name
 from .tags import add_adjoint, take_adjoint
 
 Adjoints = dict[Part, Value]
+_MOST_REMEMBERED = 24  # loads
 
 
 @dataclass
@@ -63,6 +65,7 @@ class Reversal:
         self.halves.twins[region] = twin
         adjoints: Adjoints = {}
         rebuilt: list[Op] = []
+        replaced = {} if self.overwrites.to_undo.keys().isdisjoint(region.ops) else _replaced_values(region)
         with self.b.inside(twin):
             for part, seed in seeds:
                 self.add(adjoints, part, seed)
@@ -70,7 +73,7 @@ class Reversal:
                 self.b.location = op.location
                 incoming = {(i, part): adjoints.pop(part) for i, part in self.parts(op.results) if part in adjoints}
                 self.visit(op, incoming, adjoints)
-                rebuilt += [op, *reversed(self.undo(op))]
+                rebuilt += [op, *reversed(self.undo(op, replaced.get(op)))]
         region.ops = rebuilt[::-1]
         return adjoints
 
@@ -105,13 +108,13 @@ class Reversal:
             if found := incoming.get((0, link.target)):
                 self.add(adjoints, link.source, link.carry(b, found, link.source))
 
-    def undo(self, op: Op) -> list[Op]:
-        """Builds what would undo a write. Returns what must run before that write."""
+    def undo(self, op: Op, loaded: Value | None) -> list[Op]:
+        """Builds what would undo a write. Returns what must run before that write, unless it has been `loaded`."""
         if not (write := self.overwrites.to_undo.get(op)):
             return []
         before, address = Builder(location=op.location), op.args[0]
         if op.opcode == "store":
-            self.b.store(address, before.load(op.args[1].type, address, **op.attrs), **op.attrs)
+            self.b.store(address, loaded or before.load(op.args[1].type, address, **op.attrs), **op.attrs)
         else:
             saved = before.op("tape.reserve", before.op("and", before.add(op.args[2], 7), -8), type=PTR)
             before.emit("copy", [saved, address, op.args[2]], disjoint=True)
@@ -167,6 +170,24 @@ class Reversal:
         self.halves.calls[self.b.region.ops[-1]] = op
         for (index, part), result in zip(params, results):
             self.add(adjoints, part._replace(value=op.args[index]), result)
+
+
+def _replaced_values(region: Region) -> dict[Op, Value]:
+    """For each store, what it replaces, if the region has loaded that anyway."""
+    known: dict[Value, Op] = {}  # by address
+    found = {}
+    for op in region.ops:
+        if op.opcode == "load":
+            known[op.args[0]] = op
+        elif op.opcode == "store":
+            if (load := known.get(op.args[0])) and load.result.type == op.args[1].type:
+                found[op] = load.result
+            space = op.attrs.get("space")
+            recent = list(known.items())[-_MOST_REMEMBERED:]
+            known = {at: load for at, load in recent if load.attrs.get("space") != space or are_apart(load, op)}
+        elif OPCODES[op.opcode].effect is not Effect.PURE and op.opcode != "guard":
+            known = {}
+    return found
 
 
 def _or_zero(adjoints: Adjoints, part: Part) -> Value:

@@ -71,8 +71,9 @@ def _replay(loop: Op, twin: Op, halves: Halves, options: Options) -> _Replay | N
     scratch = {op.result for op in ops if op.opcode == "scratch"}
     writes = [op for op in ops if OPCODES[op.opcode].effect is Effect.WRITE]
     local: set[Hashable] = {op.attrs["keepable"] for op in ops if op.opcode == "scratch"}
-    local |= {undoing[op] for op in ops if op in undoing and any(base(arg) in scratch for arg in op.args)}
-    own = {undoing[op] for op in ops if op in undoing} - local  # the twin undoes these, with what the plain loop saved
+    undoers = [op for op in [*ops, *twin.body.walk()] if op in undoing]
+    local |= {undoing[op] for op in undoers if any(base(arg) in scratch for arg in op.args)}
+    own = {undoing[op] for op in undoers} - local  # the twin undoes these, with what the plain loop saved
 
     def is_repeatable(load: Op) -> bool:
         return base(load.args[0]) in scratch or (load in options.loads and own.isdisjoint(options.loads[load]))

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from math import log, pi, sqrt
 
+from ..ir import F32, F64, Const
 from ..ir.terms import Term
 
 __all__ = ["PARTIALS", "Term"]
@@ -34,7 +35,9 @@ def _remainder(y: Term, a: Term, b: Term) -> list[Partial]:
 
 
 def _power(y: Term, x: Term, p: Term) -> list[Partial]:
-    return [(p * x("pow", p - 1)).unless(p.test("oeq", 0)), (y * x("log")).unless(x.test("oeq", 0))]
+    known = isinstance(p.value, Const) and 2 * p.value.real % 1 == 0  # which takes only products and a root
+    below = x("pow_below", p, y) if x.value.type in (F32, F64) and not known else x("pow", p - 1)
+    return [(p * below).unless(p.test("oeq", 0)), (y * x("log")).unless(x.test("oeq", 0))]
 
 
 def _bessel(opcode: str) -> Callable[..., list[Partial]]:
@@ -65,6 +68,7 @@ PARTIALS: dict[str, Callable[..., Sequence[Partial]]] = {
     "cbrt": lambda y, x: [1 / (y * y * 3)],
     "hypot": lambda y, a, b: [(1 / y * side).unless(y.test("oeq", 0)) for side in (a, b)],
     "pow": _power,
+    "mend": lambda y, *args: [1, *[None] * 6],
     "powi": lambda y, x, n: [(x.like(n) * x("powi", n - 1)).unless(n.test("eq", 0)), None],
     "exp": lambda y, x: [y],
     "exp2": lambda y, x: [y * log(2)],

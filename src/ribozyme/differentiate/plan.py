@@ -53,7 +53,7 @@ def plan(halves: Halves, options: Options, passed: Sequence[Value] = ()) -> Plan
     trips = frequencies(body)
     frequency = {value: count for region, count in trips.items() for value in region.own_values()}
     indices = {region.params[0] for region in trips if region.params and region is not body}
-    in_lanes = set[Op]() if halves.fused else _in_lanes(trips)
+    in_lanes = {} if halves.fused else _in_lanes(trips)
     problem: Closure[Hashable] = Closure()
 
     wanted = list(passed)
@@ -83,7 +83,7 @@ def plan(halves: Halves, options: Options, passed: Sequence[Value] = ()) -> Plan
             problem.charge(value, storing[value])
             continue
         problem.unless(value, op, storing[value])
-        share = _IF_MOVED if op not in anyway else IN_LANES if op in in_lanes else 1
+        share = _IF_MOVED if op not in anyway else in_lanes.get(op, 1)
         problem.charge(op, frequency[value] * OPCODES[op.opcode].cost * share)
         for needed in [*operands(value), *options.loads.get(op, ())]:
             problem.unless(op, needed)
@@ -124,11 +124,14 @@ def frequencies(body: Region) -> dict[Region, float]:
     return trips
 
 
-def _in_lanes(trips: dict[Region, float]) -> set[Op]:
-    """The operations of outermost loops that are likely to be widened. A tape for one is as long as the input."""
-    top = (op for region, count in trips.items() if count <= 1 for op in region.ops if op.counted)
-    simple = (op for op in top if not any(inner.opcode in ("loop", "call") for inner in op.body.walk(guards=False)))
-    return {inner for op in simple if not Carried(op).serial for inner in op.body.walk(guards=False)}
+def _in_lanes(trips: dict[Region, float]) -> dict[Op, float]:
+    """What is left of the cost of each operation in a loop that is likely to be widened. An inner one may be short."""
+    shares: dict[Op, float] = {}
+    for op, count in ((op, count) for region, count in trips.items() for op in region.ops if op.counted):
+        inside = list(op.body.walk(guards=False))
+        if not any(inner.opcode in ("loop", "call") for inner in inside) and not Carried(op).serial:
+            shares |= dict.fromkeys(inside, IN_LANES if count <= 1 else 2.2 * IN_LANES)
+    return shares
 
 
 def _can_repeat(op: Op, options: Options) -> bool:

@@ -30,6 +30,7 @@ class _Frame:
     offsets: dict[Value, int] = field(default_factory=dict)
     size: int = 0
     columns: bool = False  # each value has an array of its own, so that the loop can be vectorised
+    length: Value | None = None  # of those, if it must be the same in all lanes and so may not be the loop's limit
     last: Value | None = None  # the frame of the last trip, if they are linked
 
     def lay_out(self, values: list[Value]) -> None:
@@ -43,7 +44,7 @@ class _Frame:
         base, offset = get(self.base), self.offsets[value]
         if not self.loop or self.last:
             return b.offset(base, offset, "inbounds")
-        start = b.mul(get(self.loop.args[0]), offset) if self.columns else offset
+        start = b.mul(get(self.length or self.loop.args[0]), offset) if self.columns else offset
         step = b.op(
             "mul", get(self.loop.body.params[0]), value.type.stride if self.columns else self.size, flags="nuw nsw"
         )
@@ -123,13 +124,16 @@ class Taping:
                 if op in self.linked or (interleaved and not op.counted):
                     frame.last = op.results[op.carry(const(PTR, 0))]
                 elif op.counted:
-                    frame.columns = not interleaved and not self.halves.fused
+                    frame.columns = not interleaved
+                    if frame.columns and self.halves.fused and len(inner) > 1 and op.args[0] in self.home:
+                        frame.length = Value(I64)
                 self.allot(frame, inner)
-                if self.halves.fused and region is self.forward:
-                    self.restored[frame.last or frame.base] = frame.last or frame.base
-                else:
-                    values.append(frame.last or frame.base)
-                    self.home[values[-1]] = region
+                for value in filter(None, [frame.last or frame.base, frame.length]):
+                    if self.halves.fused and region is self.forward:
+                        self.restored[value] = value
+                    else:
+                        values.append(value)
+                        self.home[value] = region
         return values
 
     def attrs(self, value: Value) -> dict[str, object]:
@@ -160,7 +164,11 @@ class Taping:
         for op in ops:
             b.location, inner = op.location, self.frames.get(op.body) if op.opcode == "loop" else None
             if inner and not inner.last:
-                size = b.op("and", b.add(b.mul(op.args[0], inner.size * op.counted), 7), -8)
+                if inner.length:
+                    region.ops.append(widest := Op("widest", op.args[:1], location=op.location))
+                    widest.adopt([inner.length])
+                    record([inner.length])
+                size = b.op("and", b.add(b.mul(inner.length or op.args[0], inner.size * op.counted), 7), -8)
                 region.ops.append(reserve := Op("tape.reserve", [size], location=op.location))
                 reserve.results, inner.base.op = [inner.base], reserve
                 record([inner.base])

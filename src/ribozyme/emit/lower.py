@@ -6,8 +6,10 @@ from ..differentiate.allocations import is_small
 from ..differentiate.tags import cell_slope
 from ..errors import NotDifferentiable
 from ..graphs import reachable
-from ..ir import F32, F64, Builder, Function, Op, Region, Value
+from ..ir import F32, F64, I64, Builder, Function, Op, Region, Value
 from ..ir.nodes import from_bits
+from ..ir.terms import Term
+from ..maths.shortcuts import QUICK, slowly
 from . import cells, snapshots  # noqa: F401 (it adds to the support)
 from .context import Failure, fail, read, write
 from .support import CACHE_LINE, SUPPORT, build
@@ -52,8 +54,14 @@ class Lowering:
     def _op(self, op: Op) -> list[Value]:
         b, args = self._b, op.args
         match op.opcode:
-            case "detach" | "tie":
+            case "detach" | "tie" | "widest":
                 return args[:1]
+            case "append":
+                b.store(b.offset(args[1], b.mul(count := b.load(I64, args[0]), args[2].type.size)), args[2], **op.attrs)
+                b.store(args[0], b.add(count, 1))
+            case "pow_below" | "mend":
+                quick, hard = QUICK[op.opcode](*(Term(b, arg) for arg in args))
+                return b.branch(hard.value, lambda: [slowly(b, op)], lambda: [quick.value])
             case "scale":
                 return [b.op("fmul", *(self._guard(*args) if self.guarded else args[:2]), **op.attrs)]
             case "accumulate":

@@ -7,7 +7,7 @@ on the tape. LLVM is told so through alias tags of our own.
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import count
 
-from ..ir import I1, I32, I64, Const, Float, Function, Lanes, Op, Ptr, Region, Scalar, Symbol, Value, const
+from ..ir import I1, I32, I64, Const, Float, Function, Lanes, Op, Ptr, Region, Scalar, Symbol, Value, const, undef
 from ..ir.nodes import FALSE, from_bits, integer
 from ..ir.opcodes import ARITHMETIC, CASTS, INDIRECT, INTEGER
 from ..ir.types import VOID, Struct, Type, Vector, members, overload
@@ -250,6 +250,9 @@ class _FunctionWriter:
                 return f"shufflevector {op.result.type} {first}, {op.result.type} poison, {picks}"
             case "steps":
                 return self.call(op, f"llvm.stepvector.{overload(op.result.type)}")
+            case "compress":
+                whole = Op("call", [*op.args, undef(op.result.type)], [op.result.type])
+                return self.call(whole, f"llvm.experimental.vector.compress.{overload(op.result.type)}")
             case "shuffle":
                 picks = ", ".join(f"i32 {pick}" for pick in op.attrs["picks"])
                 return f"shufflevector {args}, {op.result.type.of(I32)} <{picks}>"

@@ -100,6 +100,13 @@ def _compare(op: Op, b: Builder) -> Value | None:
         return const(op.result.type, getattr(operator, predicate[-2:])(left, right))
     if right == 0 and predicate in ("eq", "ne") and x.made_by("scratch"):
         return const(I1, predicate == "ne")
+    if (
+        right == 0
+        and predicate in ("eq", "ne")
+        and (step := x.made_by("ptradd"))
+        and "inbounds" in step.attrs.get("flags", "")
+    ):
+        return b.compare(predicate, step.args[0], y)
     if (choice := x.made_by("select")) and all(integer(arm) is not None for arm in choice.args[1:]):
         return b.select(choice.args[0], *(b.compare(predicate, arm, y) for arm in choice.args[1:]))
     return None
@@ -143,8 +150,10 @@ def _negate(op: Op, b: Builder) -> Value | None:
 
 def _product(op: Op, b: Builder) -> Value | None:
     x, y = op.args[:2]
-    if op.opcode == "scale" and x is const(x.type, 0):
+    if op.opcode == "scale" and is_zero(x):
         return x
+    if "nsz" in op.attrs.get("flags", "") and isinstance(x, Const) and isinstance(y, Const) and x.real * y.real == 0:
+        return const(x.type, 0)
     if y is const(x.type, 1):
         return x
     if y is const(x.type, -1):
@@ -170,8 +179,14 @@ def _shuffle(op: Op, b: Builder) -> Value | None:
     return op.args[0] if op.result.type == op.args[0].type and picks == tuple(range(len(picks))) else None
 
 
+def is_zero(value: Value) -> bool:
+    return value in (const(value.type, 0), const(value.type, -0.0))
+
+
 def _sum(op: Op, b: Builder) -> Value | None:
     x, y = op.args
+    if op.opcode == "fadd" and "nsz" in op.attrs.get("flags", "") and is_zero(y):
+        return x
     if isinstance(x, Const) and isinstance(y, Const) and x.type == F64:
         exact = x.real + y.real if op.opcode == "fadd" else x.real - y.real
         return const(F64, exact) if exact == exact else None

@@ -50,6 +50,9 @@ OPCODES: dict[str, Opcode] = {
     **_each([*ROUNDING, "fcmp", "fptosi", "fptoui", "logb"], Opcode(Effect.PURE, jumps=True, flat=True)),
     "detach": Opcode(Effect.PURE, 0, jumps=True, flat=True),  # its argument, with derivative zero
     "tie": Opcode(Effect.PURE, 0),  # value, argument, slope: the value, which also moves with the argument
+    # One `part` of a complex product, both as the plain formula has them, and the factors for the `callee` that C asks
+    # if both are NaN.
+    "mend": Opcode(Effect.PURE),
     "intrinsic": Opcode(Effect.PURE, 20, jumps=True, flat=True),  # a pure call with no derivative, such as ctpop
     "load": Opcode(Effect.READ, 1.5),  # address; for lanes, one address or one each, and perhaps a mask
     "alloca": Opcode(Effect.FRESH),  # bytes
@@ -69,11 +72,15 @@ OPCODES: dict[str, Opcode] = {
     "shuffle": Opcode(Effect.PURE),  # two values, of whose lanes it `picks`
     "lane": Opcode(Effect.PURE),  # lanes, the number of one
     "with_lane": Opcode(Effect.PURE),  # lanes, a value, the number of the one that it replaces
+    "widest": Opcode(Effect.READ, 0),  # a count, or the largest of the lanes' once it is widened
+    "append": Opcode(Effect.ANY),  # a list's count, its elements, a value
+    "compress": Opcode(Effect.PURE),  # lanes, a mask: those in the mask come first
     "reduce": Opcode(Effect.PURE, 6),  # lanes, which it combines `by` an opcode
     # The rest belong to derivatives, and are lowered at emission.
     # Derivative times partial, and zero whenever the derivative is. A tangent's primal may follow: where that has
     # overflowed, as in 1 / (1 + exp(800)), a partial of zero gives zero too.
     "scale": Opcode(Effect.PURE),
+    "pow_below": Opcode(Effect.PURE, 10),  # x, p, x ** p: gives x ** (p - 1)
     "accumulate": Opcode(Effect.WRITE),  # address, value: an addition to memory that may be reordered
     "context": Opcode(Effect.PURE, 0),  # the state of this call
     "statics": Opcode(Effect.PURE, 0.1),  # the block that holds the shadows of global variables

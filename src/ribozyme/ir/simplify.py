@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 
 from .builder import Builder
+from .fold import is_zero
 from .nodes import FALSE, TRUE, Const, Function, Op, Region, Value, is_undef
 from .opcodes import OPCODES, Effect
 
@@ -17,12 +18,18 @@ class _Folder:
     def __init__(self) -> None:
         self.b = Builder()
         self.same: dict[Value, Value] = {}
+        self.conditions: dict[Value, Value] = {}  # those that the branches and guards on the way have settled
 
-    def refold(self, region: Region) -> None:
-        ops, region.ops = region.ops, []
+    def refold(self, region: Region, condition: Value | None = None, way: Value = TRUE) -> None:
+        """The region runs only if the `condition` has gone that way."""
+        ops, region.ops, known = region.ops, [], len(self.conditions)
+        if condition:
+            self.conditions.setdefault(condition, way)
         with self.b.inside(region):
             self.append(ops)
         region.yields = self.current(region.yields)
+        while len(self.conditions) > known:
+            self.conditions.popitem()
 
     def current(self, values: list[Value]) -> list[Value]:
         return [self.same.get(value, value) for value in values]
@@ -30,14 +37,20 @@ class _Folder:
     def append(self, ops: list[Op]) -> None:
         for op in ops:
             op.args, self.b.location = self.current(op.args), op.location
+            if op.opcode in ("if", "guard"):
+                op.args[0] = self.conditions.get(op.args[0], op.args[0])
             if op.opcode == "if":
                 self.branch(op)
             elif op.opcode == "loop":
                 self.loop(op)
+            elif op.opcode == "accumulate" and is_zero(op.args[1]):
+                continue
             elif op.opcode != "guard" or op.args[0] is not FALSE:
                 for region in op.regions:
                     self.refold(region)
                 self.same.update(zip(op.results, self.b.insert(op)))
+                if op.opcode == "guard" and not isinstance(op.args[0], Const):
+                    self.conditions.setdefault(op.args[0], FALSE)
 
     def branch(self, op: Op) -> None:
         if isinstance(op.args[0], Const):
@@ -45,8 +58,8 @@ class _Folder:
             self.append(taken.ops)
             self.same.update(zip(op.results, self.current(taken.yields)))
             return
-        for arm in op.regions:
-            self.refold(arm)
+        for arm, way in zip(op.regions, (TRUE, FALSE)):
+            self.refold(arm, op.args[0], way)
         self.b.location = op.location
         local = {value for arm in op.regions for value in arm.own_values()}
         first: dict[tuple[Value, Value], Value] = {}

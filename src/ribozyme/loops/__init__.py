@@ -2,6 +2,7 @@
 
 from ..ir.trace import checked
 from ..structure import Program
+from ..structure.induction import count_loops
 from ..switches import Switches
 from .edges import peel_edges
 from .emptiness import assume_not_empty, cancel_addresses
@@ -18,6 +19,8 @@ def prepare_loops(program: Program, switches: Switches) -> None:
         if any(op.opcode == "loop" for op in function.body.walk(guards=False)):
             cancel_addresses(function)
             allowance = allowance and assume_not_empty(function, allowance)
+            if allowance and any(op.opcode == "loop" and not op.counted for op in function.body.walk(guards=False)):
+                count_loops(function)  # what stood in the way may have gone
             if switches.fusion:
                 find_scratch(checked(function, "emptiness"), allowance > 0)
                 forget_births(function)

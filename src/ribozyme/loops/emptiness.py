@@ -4,7 +4,7 @@ A `std::vector` or a `Vec` has a block on one path and none on the other, so all
 is that they come out of a branch. One test that no such size is zero lets those branches go.
 """
 
-from ..ir import I1, I64, OPCODES, Builder, Effect, Function, Op, Ptr, Region, Value, const
+from ..ir import I1, I32, I64, OPCODES, PTR, Builder, Const, Effect, Function, Op, Ptr, Region, Value, const
 from ..ir.simplify import simplify
 from ..read.allocators import allocated
 from .polynomials import Polynomial, Tests
@@ -32,7 +32,13 @@ def assume_not_empty(function: Function, allowance: int) -> int:
 
 
 def _special_arm(op: Op) -> Region | None:
-    """The arm of a branch that does nothing, where the other allocates or fills and gives an address or a length."""
+    """The arm of a branch that does nothing, where the other allocates or fills and gives an address or a length.
+
+    Or that in which a Rust iterator has given a null reference, which is how it says that it has ended.
+    """
+    test = op.args[0].made_by("icmp") if op.opcode == "if" and op.results else None
+    if test and test.attrs["predicate"] == "eq" and test.args[1] is const(PTR, 0) and not op.body.ops:
+        return op.body if any(isinstance(value, Const) and value.type == I32 for value in op.body.yields) else None
     if op.opcode != "if" or not any(isinstance(r.type, Ptr) or r.type == I64 for r in op.results):
         return None
     for idle, busy in (op.regions, op.regions[::-1]):
@@ -55,10 +61,16 @@ def _usual_case(site: Site, rest: Region) -> tuple[Tests, dict[Op, bool]]:
         if op not in first and not tests:
             break
         found = nest.holds(op.args[0], inner, idle is not op.body) if (idle := _special_arm(op)) else None
-        if found and likely(found) and all(len(test) == 1 and not test[0].pointers for test in found):
+        if (
+            found
+            and likely(found)
+            and all(len(test) == 1 and (not test[0].pointers or test[0].is_address) for test in found)
+        ):
             tests, ways[op] = tests | found, idle is not op.body
     # Other branches test what is computed from these sizes, which must not wrap around.
-    for size in map(Polynomial.of, dict.fromkeys(term for (claim,) in tests for term in claim.terms)):
+    for size in map(
+        Polynomial.of, dict.fromkeys(term for (claim,) in tests for term in claim.terms if term.type != PTR)
+    ):
         tests |= {(size,): None, (-size + _LARGEST_SIZE,): None}
     return tests, ways
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from ..ir import I1, Const, Op, Value
+from ..ir import I1, Const, Op, Region, Value
 from ..ir.fold import NEGATED, connective
 from ..ir.nodes import TRUE, integer
 from .polynomials import Polynomial, Tests
@@ -271,6 +271,18 @@ _UNARY = {*_BY_CONSTANT, "ptrtoint", "trunc", "sext", "zext"}
 def likely(tests: Tests | None) -> bool:
     """Whether they pass when every size is large. Nothing is known of where blocks lie."""
     return tests is not None and all(any(p.pointers or p.typical >= 0 for p in test) for test in tests)
+
+
+def are_apart(first: Op, second: Op) -> bool:
+    """Whether two accesses are plainly to different bytes."""
+    nest = Nest(top := Site(Region()))
+    x, y = (nest.form(op.args[0], top) for op in (first, second))
+    gap = None if x.tests or y.tests else (y.polynomial - x.polynomial).number
+    return gap is not None and not -_size(second) < gap < _size(first)
+
+
+def _size(op: Op) -> int:
+    return (op.results or op.args)[-1].type.size
 
 
 def _best(proofs: list[Tests | None]) -> Tests | None:

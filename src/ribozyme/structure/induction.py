@@ -73,20 +73,21 @@ def _index_inductions(loop: Op, before: Builder, replacements: dict[Value, Value
     for initial, param, following in list(zip(loop.args, body.params, body.yields))[1:]:
         if not isinstance(param.type, Int | Ptr) or not 8 <= param.type.bits <= 64:
             continue
-        total, exact = before.add(0, 0), True
+        total, exact, inside = before.add(0, 0), True, True
         while (following := defined_arm(following)) is not param and (op := following.made_by("add", "sub", "ptradd")):
             following, step = op.args if op.args[0] in local or op.opcode == "sub" else op.args[::-1]
             if not (fixed := _invariant(step, local, before)):
                 following = op.result
                 break
             total = before.op("sub" if op.opcode == "sub" else "add", total, before.resize(fixed, I64, signed=True))
+            inside &= "inbounds" in op.attrs.get("flags", "")
             exact &= op.opcode == "ptradd" or "nsw" in op.attrs.get("flags", "")
         if following is not param or integer(total) == 0:
             continue
         flags = "nsw" if exact else ""
         distance = b.op("mul", body.params[0], total, flags=flags)
         if isinstance(param.type, Ptr):
-            replacements[param] = b.offset(initial, distance)
+            replacements[param] = b.offset(initial, distance, "inbounds" * inside)
         else:
             wide = b.op("add", distance, before.resize(initial, I64, signed=True), flags=flags)
             replacements[param] = b.cast("trunc", wide, param.type, flags=flags)

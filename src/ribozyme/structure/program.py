@@ -9,6 +9,7 @@ from ..ir.trace import checked
 from ..llvm.syntax import quote, unquote
 from ..llvm.text import ModuleText
 from ..read import Callees, read_function
+from .complex import mend_products
 from .induction import count_loops
 from .regions import structure
 from .rounding import mark_rounding
@@ -44,7 +45,7 @@ def structure_program(module: ModuleText, entry: str, callees: Callees) -> Progr
         function = functions[_name(*form)] = structure(read_function(module, form[0], callees, form[1]))
         function.name = _name(*form)
         checked(function, "structure")
-        for step in (simplify, count_loops, mark_rounding):
+        for step in (simplify, mend_products, count_loops, mark_rounding):
             step(function)
             checked(function, step.__name__)
         return [(op.attrs["callee"], "unwinds" in op.attrs) for op in function.body.walk(guards=False) if readable(op)]

@@ -17,18 +17,6 @@ class _Content(NamedTuple):
     store: Op | None  # the last one, which nothing has read
 
 
-def are_apart(first: Op, second: Op) -> bool:
-    """Whether two accesses are plainly to different bytes."""
-    nest = Nest(top := Site(Region()))
-    x, y = (nest.form(op.args[0], top) for op in (first, second))
-    gap = None if x.tests or y.tests else (y.polynomial - x.polynomial).number
-    return gap is not None and not -_size(second) < gap < _size(first)
-
-
-def _size(op: Op) -> int:
-    return (op.results or op.args)[-1].type.size
-
-
 def forward_stores(function: Function) -> None:
     nest, same = Nest(top := Site(function.body)), dict[Value, Value]()
     for region in function.body.regions():

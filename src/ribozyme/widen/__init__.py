@@ -76,7 +76,9 @@ class _Chooser:
             costs = self.choose(op, site)[1] if op.opcode == "loop" and self.allowance > 0 else None
             if costs:
                 self.allowance -= len(costs.shapes.ops) + _PER_LOOP
-                replace_by_stages(Builder(site.region, op.location), op, costs)
+                replace_by_stages(
+                    Builder(site.region, op.location), op, costs, lambda made: self.widen_within(*site.inside(made))
+                )
                 changed = True
                 continue
             site.region.ops.append(op)

@@ -10,6 +10,7 @@ from ..ir.opcodes import CASTS, EXTREMA, INTEGER, INTEGER_EXTREMA, ROUNDING
 from ..ir.terms import Term
 from ..ir.types import overload
 from ..maths.floats import Approximation
+from ..maths.shortcuts import QUICK
 from .machine import Machine
 
 _NATIVE = {*INTEGER, *INTEGER_EXTREMA, *CASTS, *EXTREMA, *ROUNDING}
@@ -29,7 +30,7 @@ def formula(op: Op, machine: Machine) -> Callable[..., Approximation] | None:
         exponent = power.real if op.opcode == "pow" else power.signed
         if abs(exponent) <= _HIGHEST_POWER and 2 * exponent % 1 == 0:
             return lambda x, _: _small_power(x, exponent)
-    return machine.formulas.get(op.opcode)
+    return QUICK.get(op.opcode) or machine.formulas.get(op.opcode)
 
 
 def _small_power(x: Term, exponent: float) -> Approximation:

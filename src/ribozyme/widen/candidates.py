@@ -57,7 +57,7 @@ def _analyse(loop: Op, body: Site, starts: set[Value], machine: Machine, assumed
     if not shapes.can_interleave():
         return None
     independence = Independence(nest, streams := find_streams(nest, shapes), starts)
-    if (tests := independence.prove()) is None:
+    if (tests := {} if "listed" in loop.attrs else independence.prove()) is None:
         return None
     bundles = Bundles(shapes, streams, independence, machine)
     return Candidate(loop, nest, Carried(loop), shapes, bundles, tests | bundles.tests | assumed, machine)

@@ -10,6 +10,7 @@ from math import prod
 
 from ..ir import OPCODES, Const, Float, Op, Region
 from ..ir.nodes import integer
+from ..ir.opcodes import TRANSCENDENTAL
 from .arithmetic import DIVISIONS, formula, is_native
 from .bundles import Bundle, Pattern
 from .candidates import Candidate
@@ -44,7 +45,7 @@ class Costs:
         floats = (result.type.bits for op in self.shapes.ops for result in op.results if isinstance(result.type, Float))
         self.lanes = candidate.machine.register_bits // max(floats, default=64)  # of one register
         self.block = self.region(candidate.loop.body)
-        self.has_formulas = any(formula(op, candidate.machine) for op in self.shapes.ops)
+        self.has_formulas = any(op.opcode in TRANSCENDENTAL for op in self.shapes.ops)
 
     def total(self, inner: Op) -> float:
         """Of an inner loop, for one block."""
@@ -79,7 +80,7 @@ class Costs:
             return cost * (1 if isinstance(op.args[1], Const) and moved(op).type.bits < 64 else self.lanes + 2)
         if is_native(op):
             return 1 if op.opcode == "intrinsic" else max(cost, 0.2)
-        return _PER_FORMULA if formula(op, self.candidate.machine) else self.lanes * (cost + 6)
+        return min(cost + 2, _PER_FORMULA) if formula(op, self.candidate.machine) else self.lanes * (cost + 6)
 
     def bundle(self, bundle: Bundle) -> float:
         opcode, elements = bundle.stream.opcode, len(set(bundle.members.values()))

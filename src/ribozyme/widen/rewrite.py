@@ -103,6 +103,10 @@ class Rewrite:
                 self.accesses.visit(op)
             elif op.opcode in (*ALLOCATIONS, "tape.extend"):
                 self.allocate(op)
+            elif op.opcode == "widest":
+                self.same[op.result] = self.most(op.args[0])
+            elif op.opcode == "append":
+                self.append(op)
             elif op.opcode == "fill":  # of a whole block, just allocated
                 size = self.b.mul(self.most(op.args[2]), self.count)
                 self.b.zero(self.get(op.args[0]), size, **op.attrs)
@@ -127,6 +131,12 @@ class Rewrite:
     def allocate(self, op: Op) -> None:
         args = [self.b.mul(self.most(op.args[0]), self.count), *[const(I64, 64)] * (op.opcode == "arena.allocate")]
         self.same |= zip(op.results, self.b.emit(op.opcode, args, [r.type for r in op.results], **op.attrs))
+
+    def append(self, op: Op) -> None:
+        b, (count, elements, value), mask = self.b, op.args, self.mask or const(Lanes(self.count, I1), 1)
+        end = b.offset(elements, b.mul(so_far := b.load(I64, count), value.type.size))
+        b.store(end, b.op("compress", self.lanes(value), mask), **op.attrs)
+        b.store(count, b.add(so_far, b.resize(b.reduce("add", b.resize(mask, Lanes(self.count, I32))), I64)))
 
     def guard(self, op: Op) -> None:
         """The first lane that fails is the one to report."""
@@ -168,6 +178,8 @@ class Rewrite:
             if op.opcode in ACCESSES:
                 bundle = self.bundles.of.get(op)
                 fine = bundle.pattern is Pattern.RECORDS if bundle else self.is_in_the_top_frame(op)
+            elif op.opcode == "append":
+                fine = True
             elif op.opcode in DIVISIONS:
                 fine = isinstance(op.args[1], Const) or op.result in self.shapes.varying
             else:

@@ -14,7 +14,7 @@ from ..ir.nodes import is_undef
 ACCESSES = ("load", "store", "accumulate")
 ALLOCATIONS = ("alloca", "scratch", "tape.reserve", "arena.allocate")
 BOOKKEEPING = ("tape.extend", "tape.release", "arena.release")
-_OTHERS = {*ACCESSES, *ALLOCATIONS, *BOOKKEEPING, "fill", "copy", "if", "loop", "guard"}
+_OTHERS = {*ACCESSES, *ALLOCATIONS, *BOOKKEEPING, "fill", "copy", "widest", "append", "if", "loop", "guard"}
 
 
 def has_lanewise_operations(loop: Op) -> bool:
@@ -66,7 +66,7 @@ class Shapes:
                 self.private.add(op.result)
             elif op.opcode in ACCESSES:
                 self._access(op)
-            else:
+            elif op.opcode != "widest":
                 for result in op.results:
                     self._inherit(result, op.args, pointing=op.opcode in ("ptradd", "select"))
 

@@ -5,6 +5,7 @@ The loop as it was also runs all the trips if there are too few, or if a test be
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..ir import Builder, Op, Region, Value
@@ -15,6 +16,7 @@ from .bundles import Pattern
 from .carried import Gathering
 from .costs import Costs, scalar_cost
 from .rewrite import Rewrite
+from .sifting import costly_branch, sift
 
 _SHORT_BODY, _MEDIUM_BODY, _LONG_BODY, _FOR_A_MASK = 16, 120, 300, 12  # in floating-point additions
 _SMALL_NEST = 120  # operations, which may be built twice
@@ -56,12 +58,15 @@ def _stages(costs: Costs) -> list[_Stage]:
     return [_Stage(lanes), *[_Stage(lanes, True)] * masked]
 
 
-def replace_by_stages(b: Builder, loop: Op, costs: Costs) -> None:
+def replace_by_stages(b: Builder, loop: Op, costs: Costs, widen_within: Callable[[Op], object]) -> None:
     candidate, limit, stages = costs.candidate, loop.args[0], _stages(costs)
     fewest = max(stages[0].lanes // 4 * (len(stages) == 1), 2) if stages[-1].masked else stages[-1].lanes
     passed = b.select(b.compare("uge", limit, fewest), build_tests(b, candidate.tests), 0)
 
     def wide() -> list[Value]:
+        if found := costly_branch(costs):
+            widen_within(strips := sift(b, candidate.loop, *found, loop.args[1:]))
+            return [limit, *strips.results[1:]]
         gathering, done = Gathering(b, candidate.carried, loop.args[1:]), b.add(0, 0)
         for lanes, masked in stages:
             start, done = done, limit if masked else b.op("and", limit, -lanes)

@@ -3,8 +3,7 @@
 from collections import Counter
 
 from ..ir import Builder, Op, Region, Value
-from ..loops.ranges import Nest
-from ..tune.forwarding import are_apart
+from ..loops.ranges import Nest, are_apart
 from .shapes import ACCESSES
 
 
