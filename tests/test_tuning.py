@@ -138,3 +138,25 @@ def test_the_losers_of_a_minimum_that_writes_are_skipped(stages):
         free(u);
         return best;""")
     assert "une" in stage("skip_zero")
+
+
+@pytest.mark.parametrize(("first", "last"), [(0, 40_000), (5, 39_000), (7, 7), (9, 3)])
+def test_a_large_gradient_is_stored_and_the_rest_of_it_cleared(first, last, tmp_path, monkeypatch):
+    f = rz.compile("""double f(const double *x, const double *y, long first, long last) {
+        double s = x[1] * y[2];
+        for (long i = first; i < last; i++) s += x[i] * x[i];
+        return s;
+    }""").f
+    x, wanted = np.linspace(1, 2, 40_000), np.zeros((2, 40_000))
+    wanted[0, first:last] = 2 * x[first:last]
+    wanted[0, 1] += x[2]
+    wanted[1, 2] += x[1]
+    monkeypatch.setenv("RIBOZYME_DUMP", str(tmp_path))
+    gradient = rz.grad(f, wrt=("x", "y"))
+    for _ in range(4):  # each is given the memory of the one before
+        found = gradient(x, x.copy(), first, last)
+        np.testing.assert_allclose(found, wanted)
+        for array in found:
+            array[:] = np.nan
+        del found, array
+    assert "gradients.claim" in next(tmp_path.glob("*backward*lower*")).read_text()

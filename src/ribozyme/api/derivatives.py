@@ -12,7 +12,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any, ClassVar
 
 import numpy as np
@@ -159,10 +159,13 @@ class Call:
             sharing.require_separable(self.groups, derivative.areas.areas, self.loaded.compiled.read)
             self.loaded = derivative.loaded(replace(request, overlaps=blocks.overlapping_areas(self.groups)))
         compiled = self.loaded.compiled
-        self.keyed, self.watched = (
-            [b for b in packing.blocks if b.area in of] for of in (compiled.keyed, compiled.watched)
-        )
-        blocks.add_plane(packing.blocks, SHADOW, compiled.shadowed, self.groups)
+        # In the order of the context's table. The shadow of a block of our own is made of zeros in any case.
+        self.listed = {
+            "range_count": [block for block in packing.blocks if block.area in compiled.keyed],
+            "watched_count": [block for block in packing.blocks if block.area in compiled.watched],
+            "unset_count": [block for block in packing.blocks if block.area in compiled.unset and not block.owned],
+        }
+        blocks.add_plane(packing.blocks, SHADOW, compiled.shadowed, self.groups, self.listed["unset_count"])
         if packing.objects:
             sharing.require_unnamed(packing.blocks, self.loaded.variables)
         self.statics = np.zeros(compiled.statics_size, np.uint8) if compiled.statics_size else _NO_STATICS
@@ -188,9 +191,10 @@ class Call:
             blocks.fill_pointers(every, SHADOW)
         context.frame, context.shadow = address(every[0].planes[PRIMAL]), address(every[0].planes[SHADOW])
         context.statics = address(self.statics) if compiled.statics_size else 0
-        context.range_count, context.watched_count = len(self.keyed), len(self.watched)
-        if self.keyed or self.watched:
-            context.ranges = address(ranges := blocks.known_ranges(self.keyed + self.watched))  # noqa: F841
+        for count, listed in self.listed.items():
+            setattr(context, count, len(listed))
+        if any(self.listed.values()):
+            context.ranges = address(ranges := blocks.known_ranges([*chain(*self.listed.values())]))  # noqa: F841
         if self.shares and self.mode is Mode.TANGENT:
             self.shares.divide()
         (self._sweep_tagged if compiled.tagged else self._sweep)(workspace, entry)
@@ -245,20 +249,17 @@ class Call:
     def recorder(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Recorder:
         if self.groups or self.moved or self.loaded.compiled.tagged or self.mode is Mode.PULLBACK:
             raise Unusual
-        recorder = Recorder(self.packing, self.written)
+        recorder = Recorder(self.packing, self.written, self.listed["unset_count"])
         recorder.arguments(args, kwargs, self.function.bind)
         return recorder
 
     def record_run(self, recorder: Recorder, **context: int) -> None:
         """The counterpart of `run_once`."""
-        compiled, listed = self.loaded.compiled, self.keyed + self.watched
+        compiled, listed = self.loaded.compiled, [*chain(*self.listed.values())]
         recorder.require_apart()
         context |= {"frame": recorder.fill_pointers(PRIMAL), "shadow": recorder.fill_pointers(SHADOW)}
         context |= {"statics": recorder.zeros(compiled.statics_size)}
-        context |= {
-            "range_count": recorder.number(len(self.keyed)),
-            "watched_count": recorder.number(len(self.watched)),
-        }
+        context |= {count: recorder.number(len(members)) for count, members in self.listed.items()}
         context |= {"ranges": recorder.known_ranges(listed)} if listed else {}
         recorder.run(self.loaded.addresses[CALL], compiled.code.refusals, **context)
 
@@ -431,7 +432,7 @@ class Pullback:
             ):
                 block.planes[PRIMAL] = block.planes[PRIMAL].copy()
         # The backward sweep may write earlier states back into these.
-        lent = [(block, block.planes[PRIMAL]) for block in call.watched if not block.owned]
+        lent = [(block, block.planes[PRIMAL]) for block in call.listed["watched_count"] if not block.owned]
         for block, array in lent:
             block.planes[PRIMAL] = array.copy()
         self._tape = tape = Workspace.acquire()

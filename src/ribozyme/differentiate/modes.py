@@ -35,6 +35,7 @@ class Derivative:
     statics_size: int  # the bytes that the shadows of global variables need
     watched: frozenset[str] = frozenset()  # the areas that checkpoints copy
     could_checkpoint: bool = False  # but does not
+    unset: frozenset[str] = frozenset()  # the areas whose shadows it clears for itself
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """From an analysed program to a derivative that is ready to be emitted."""
 
+from dataclasses import replace
 from math import inf
 
 from .. import host, progress
@@ -10,6 +11,7 @@ from ..ir import PTR, Op
 from ..ir.spans import every
 from ..llvm import binding
 from ..tune import tune
+from ..tune.gradients import store_gradients
 from ..tune.shadows import clear_shadows_once
 from ..widen import Machine, widen
 from .request import FRAME, Areas, Mode
@@ -31,12 +33,27 @@ def derive(activity: Activity, areas: Areas, written: frozenset[str], checkpoint
         setting = Setting(switches, changeable, _beyond_copying(areas, later), unwanted, budget)
         derivative = reverse_mode(activity, setting)
     tune(derivative, switches)
+    if request.mode in (Mode.GRADIENT, Mode.VALUE_AND_GRADIENT) and not (activity.tagged or activity.keyed):
+        plain = _plain_inputs(activity, areas, written)
+        if store_gradients(derivative, plain.values()):
+            derivative = replace(derivative, unset=frozenset(plain))
     if switches.widening:
         machine = Machine.offering(binding.features(), switches.strict)
         widen([*derivative.forward, *derivative.backward], machine, switches)
     for function in derivative.backward:
         clear_shadows_once(function)
     return derivative
+
+
+def _plain_inputs(activity: Activity, areas: Areas, written: frozenset[str]) -> dict[str, str]:
+    """The arrays of floats that are only read and have a class to themselves, each with the space of its shadow."""
+    classes = {name: activity.memory.heap.object(name).memory.root for name in areas.areas if name != FRAME}
+    return {
+        name: f"d{memory}"
+        for name, memory in classes.items()
+        if len(memory.origins) == 1 and memory in activity.shadowed and name not in written
+        if all(field.input and not field.output for field in areas.areas[name].fields)
+    }
 
 
 def only_streams(derivative: Derivative) -> bool:

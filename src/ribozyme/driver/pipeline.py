@@ -109,7 +109,7 @@ class Pipeline:
             written, shadowed, keyed, tagged, derivative.statics_size, only_steer, single, guarded,
             self._read(memory, areas),
             tuple((v.name, memory.program.module.variable_type(v.name).stride) for v in own),
-            derivative.watched, derivative.could_checkpoint,
+            derivative.watched, derivative.could_checkpoint, derivative.unset,
         )  # fmt: skip
 
     @progress.step("inlining and analysing")

@@ -78,6 +78,7 @@ class Compiled:
     variables: tuple[tuple[str, int], ...] = ()  # the library's own that it uses, each with its size
     watched: frozenset[str] = frozenset()  # the areas that checkpoints copy
     could_checkpoint: bool = False  # the call has no side effects, so running out of memory means: run it checkpointed
+    unset: frozenset[str] = frozenset()  # the areas whose shadows it clears for itself
 
 
 @dataclass

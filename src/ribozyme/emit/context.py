@@ -30,6 +30,7 @@ class Context(ctypes.Structure):
             "scratch",  # the lowest byte in use, of a stack that grows down from the end of the arena
             *("tape_start", "arena_start"),
             "budget",  # the bytes that both may take together, which keeps `tape_end` on the move
+            "unset_count",  # of the gradients that are yet to be cleared. They come last in `ranges`
             *("watched", "watched_count"),  # see `snapshots`
             "heap",  # the list of blocks to free when the call is over
             *("frame", "shadow", "statics"),

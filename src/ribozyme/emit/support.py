@@ -143,6 +143,36 @@ def _cell_fingerprint(b: Builder, cell: Value, tag: Value) -> Value:
     return b.sub(b.load(I64, b.offset(cell, -cells.PROOF_BYTES), space="proofs"), _proof(b, const(I64, 0), tag))
 
 
+def _each_unset(b: Builder, visit: Callable[[Value, Value], Value]) -> None:
+    """`visit` is given each gradient and its size, and says whether it has been seen to."""
+    before = b.add(read(b, "range_count", I64), read(b, "watched_count", I64))
+    with b.loop(read(b, "unset_count", I64)) as loop:
+        row = b.offset(read(b, "ranges"), b.mul(b.add(before, loop.body.params[0]), 24))
+        size = b.load(I64, b.offset(row, 8))
+        b.store(b.offset(row, 8), b.select(visit(b.load(PTR, b.offset(row, 16)), size), 0, size))
+
+
+@support("gradients.claim", PTR, I64, attributes="noinline")
+def _claim(b: Builder, start: Value, length: Value) -> None:
+    def visit(gradient: Value, size: Value) -> Value:
+        offset = b.sub(b.as_integer(start), b.as_integer(gradient))
+        with b.when(inside := b.compare("ult", offset, size)):
+            b.zero(gradient, offset)
+            b.zero(b.offset(start, length), b.op("smax", b.sub(b.sub(size, offset), length), 0))
+        return inside
+
+    _each_unset(b, visit)
+
+
+@support("gradients.clear", attributes="noinline")
+def _clear(b: Builder) -> None:
+    def visit(gradient: Value, size: Value) -> Value:
+        b.zero(gradient, size)
+        return const(I1, 1)
+
+    _each_unset(b, visit)
+
+
 @support("statics", attributes="alwaysinline")
 def _statics(b: Builder) -> Value:
     return read(b, "statics")

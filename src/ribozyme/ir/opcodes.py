@@ -100,6 +100,8 @@ OPCODES: dict[str, Opcode] = {
     "arena.release": Opcode(Effect.ANY),  # frees a block of the arena and all later ones
     "heap.zeros": Opcode(Effect.FRESH),  # bytes, freed when the call is over at the latest
     "heap.release": Opcode(Effect.ANY),
+    "gradients.claim": Opcode(Effect.ANY),  # an address and bytes in an unset gradient: clears the rest of that one
+    "gradients.clear": Opcode(Effect.ANY),  # clears those that are still unset
     **_each(
         [
             f"checkpoint.{step}"

@@ -87,12 +87,18 @@ def realign(blocks: Sequence[Block]) -> list[tuple[Array, Block]]:
     return moved
 
 
-def add_plane(blocks: Sequence[Block], plane: int, areas: Collection[str], groups: list[list[Block]]) -> None:
+def add_plane(
+    blocks: Sequence[Block],
+    plane: int,
+    areas: Collection[str],
+    groups: list[list[Block]],
+    unset: Collection[Block] = (),
+) -> None:
     for block in blocks:
         if block.area in areas and (block.freeable or block.alignment):
             allocate_together([block], plane)
         elif block.area in areas:
-            block.planes[plane] = pool.zeros_like(block.planes[PRIMAL])
+            block.planes[plane] = (pool.empty_like if block in unset else pool.zeros_like)(block.planes[PRIMAL])
     for group in groups:
         allocate_together(group, plane)
 

@@ -46,8 +46,9 @@ class Plane(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, packing: Arguments, written: Collection[str] | None) -> None:
-        """If the areas that are `written` are not known, any may be."""
+    def __init__(self, packing: Arguments, written: Collection[str] | None, unset: Collection[Block] = ()) -> None:
+        """If the areas that are `written` are not known, any may be. The shadows of the `unset` need no clearing."""
+        self._unset = unset
         self.packing, self.recipe, self._written = packing, Recipe(), written
         self._planes: dict[tuple[Block, int], Plane] = {}
         self._tangents: dict[Block, Plane] = {}
@@ -183,7 +184,8 @@ class Recorder:
                 start = self.recipe.reserve(content, max(alignment_for(primal.nbytes), 16))
                 self._planes[block, plane] = Plane(self._locate(start, primal.nbytes), start)
             elif plane == SHADOW and (block, PRIMAL) in self._planes:
-                self._planes[block, plane] = self._allocate(self._planes[block, PRIMAL], pool.zeros_like)
+                make = pool.empty_like if block in self._unset else pool.zeros_like
+                self._planes[block, plane] = self._allocate(self._planes[block, PRIMAL], make)
             else:
                 raise Unusual
         return self._planes[block, plane]
