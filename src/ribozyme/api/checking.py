@@ -13,7 +13,8 @@ from ..errors import SignatureError
 from ..runtime import blocks
 from ..runtime.arguments import Arguments
 from ..runtime.values import PRIMAL, SHADOW, Array
-from .derivatives import Call, Differentiable, Jvp, Pullback, Vjp, checked, request_for
+from .call import Call
+from .derivatives import Differentiable, Jvp, Pullback, Vjp, checked, request_for
 from .overloads import Overloads
 from .selection import Choice
 

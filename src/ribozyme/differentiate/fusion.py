@@ -29,6 +29,7 @@ class _Replay:
     given: list[Value]  # what it takes from the forward sweep instead
     local: set[Hashable]  # the needs of its loads that concern only its own scratch
     needs: list[Hashable]  # the others
+    barred: set[Hashable]  # writes that cannot be undone, since the replay may branch otherwise than the plain loop did
 
 
 def fuse(halves: Halves, options: Options) -> None:
@@ -42,7 +43,8 @@ def fuse(halves: Halves, options: Options) -> None:
     for loop in loops:
         twin = twins.get(halves.twins[loop.body])
         replay = twin and _replay(loop, twin, halves, options)
-        if twin and replay and _pays(replay, unfused, trips, anyway):
+        allowed = replay and replay.barred.isdisjoint([*unfused.met, *halves.promised])
+        if twin and replay and allowed and _pays(replay, unfused, trips, anyway):
             _fuse(replay, twin, halves, options)
         else:
             loops += _candidates(loop.body, options, halves)
@@ -69,36 +71,34 @@ def _replay(loop: Op, twin: Op, halves: Halves, options: Options) -> _Replay | N
     body, undoing = loop.body, halves.undoing
     ops, defined = list(body.walk(guards=False)), body.defined()
     scratch = {op.result for op in ops if op.opcode == "scratch"}
-    writes = [op for op in ops if OPCODES[op.opcode].effect is Effect.WRITE]
-    local: set[Hashable] = {op.attrs["keepable"] for op in ops if op.opcode == "scratch"}
     undoers = [op for op in [*ops, *twin.body.walk()] if op in undoing]
+    local: set[Hashable] = {op.attrs["keepable"] for op in ops if op.opcode == "scratch"}
     local |= {undoing[op] for op in undoers if any(base(arg) in scratch for arg in op.args)}
-    own = {undoing[op] for op in undoers} - local  # the twin undoes these, with what the plain loop saved
+    written = {undoing[op] for op in undoers} - local  # the twin undoes these, with what the plain loop saves
 
-    def is_repeatable(load: Op) -> bool:
-        return base(load.args[0]) in scratch or (load in options.loads and own.isdisjoint(options.loads[load]))
+    def is_repeatable(read: Op) -> bool:
+        own = base(read.args[read.opcode == "copy"]) in scratch
+        return own or (read in options.loads and written.isdisjoint(options.loads[read]))
 
     overwritten = (op for op in body.ops if op.opcode == "load" and op not in undoing and not is_repeatable(op))
     given = body.params[1:] + [op.result for op in overwritten]
-    dropped: set[Op | Value] = {op for op in writes if base(op.args[0]) not in scratch}
-    dropped |= {op for op in ops if undoing.get(op) in own}
-    dropped |= {
-        inner for op in ops if op.opcode == "guard" and _is_sure(op.args[0], defined) for inner in op.body.walk()
-    }
-    restoring = {op for op in twin.body.walk() if undoing.get(op) in own}
-    wanted = [value for op, value in twin.body.uses() if value in defined and op not in restoring]
-    saving = [op for op in ops if undoing.get(op) in local]
-    wanted += [result for op in saving for result in op.results]
-    live = alive(Function("", Region(body.params, body.ops)), wanted, dropped.difference(saving) | {*given})
-    loads = [op for op in ops if op.opcode in ("load", "copy") and op in live and op not in undoing]
-    if not all(
-        base(op.args[1]) in scratch or op in options.loads if op.opcode == "copy" else is_repeatable(op) for op in loads
-    ):
+    passed = (op for op in ops if op.opcode == "guard" and _is_sure(op.args[0], defined))
+    dropped: set[Op | Value] = {*given, *(inner for guard in passed for inner in guard.body.walk())}
+    for op in ops:
+        is_visible = OPCODES[op.opcode].effect is Effect.WRITE and base(op.args[0]) not in scratch
+        if undoing[op] in written if op in undoing else is_visible:
+            dropped.add(op)
+    wanted = [value for op, value in twin.body.uses() if value in defined and not (op and undoing.get(op) in written)]
+    wanted += [result for op in ops if undoing.get(op) in local for result in op.results]
+    live = alive(Function("", Region(body.params, body.ops)), wanted, dropped)
+
+    reads = [op for op in ops if op.opcode in ("load", "copy") and op in live and op not in undoing]
+    if not all(map(is_repeatable, reads)):
         return None
-    if restoring and not all(_is_sure(steering, defined) for op in ops for steering in _steering(op)):
-        return None
-    needs = [need for op in loads for need in options.loads.get(op, ()) if need not in local]
-    return None if own.intersection(needs) else _Replay(loop, live, given, local, list(dict.fromkeys(needs)))
+    needs = list(dict.fromkeys(need for op in reads for need in options.loads.get(op, ()) if need not in local))
+    is_steady = all(_is_sure(steering, defined) for op in ops for steering in _steering(op))
+    nested = {undoing[op] for op in undoers if op not in body.ops and op not in twin.body.ops} - local
+    return _Replay(loop, live, given, local, needs, set() if is_steady else {*nested})
 
 
 def _steering(op: Op) -> list[Value]:
@@ -128,6 +128,8 @@ def _fuse(replay: _Replay, twin: Op, halves: Halves, options: Options) -> None:
     plain = _copy(body, copies := dict[Value, Value](), replay, halves, options)
     loop.regions = [plain]
     halves.promised += replay.needs
+    for load in [load for load, needs in options.loads.items() if not replay.barred.isdisjoint(needs)]:
+        del options.loads[load]
 
     for op in (op for op in twin.body.walk() if op in undoing and undoing[op] not in replay.local):
         op.args = [copies.get(arg, arg) for arg in op.args]
