@@ -154,7 +154,7 @@ class Jax:
 
         def function(active: tuple, others: dict) -> jax.Array:
             given = arguments | others | dict(zip(self.problem.wrt, active))
-            return getattr(array_forms, self.problem.name)(*given.values())
+            return array_forms.FORMS[self.problem.name](*given.values())
 
         others = {name: jax.device_put(value) for name, value in arguments.items() if not isinstance(value, int)}
         return function, tuple(others.pop(name) for name in self.problem.wrt), others

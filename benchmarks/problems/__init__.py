@@ -2,7 +2,7 @@
 
 To add a kernel, put its source in kernels/ and its `Problem` in a group's module; a new module goes in `GROUPS`. The
 function takes numbers and flat arrays, leaves them unchanged and returns a double. In C++ it is `extern "C"`. In Rust
-it takes slices and has a twin in C. Its natural array form goes in array_forms.py; if it has none, say
+it takes slices and has a twin in C. Its natural array form goes in array_forms/; if it has none, say
 `array_form=False`.
 """
 

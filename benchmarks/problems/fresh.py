@@ -6,199 +6,178 @@ from numpy.random import Generator
 from .problem import Arguments, Problem
 
 
-def etas(rng: Generator, n: int) -> Arguments:
-    """Seismology: pairs with a cut-off. Distances are in kilometres, and times in days."""
-    side, duration = 500.0, 3650.0
-    faults = rng.uniform(0, side, size=(25, 2))
-    east, north = (faults[rng.integers(len(faults), size=n)] + rng.normal(scale=12, size=(n, 2))).T.copy()
+def cardiac(rng: Generator, n: int, layers: int, samples: int) -> Arguments:
+    """Cardiology: a stencil in three dimensions, stepped in time. The wave starts from one corner."""
+    leads = 4
+    cells = np.indices((layers, n, n)).reshape(3, -1).T
+    electrodes = rng.uniform([layers + 1, 0, 0], [layers + 3, n, n], size=(leads, 3))
     return {
         "n": n,
-        "log_parameters": np.log([0.5 * n / (side**2 * duration), 0.2, 1.2, 0.02, 0.15, 3, 0.6]),
-        "times": np.sort(rng.uniform(0, duration, size=n)),
-        "east": east,
-        "north": north,
-        "magnitudes": rng.exponential(1 / np.log(10), size=n),
-        "duration": duration,
-        "area": side**2,
-        "reach": 50.0,
+        "layers": layers,
+        "leads": leads,
+        "samples": samples,
+        "substeps": 10,
+        "dt": 0.06,
+        "diffusivity": rng.uniform(0.8, 1.2, size=len(cells)),
+        "threshold": rng.uniform(0.1, 0.15, size=len(cells)),
+        "stimulus": 1 / (1 + (np.linalg.norm(cells, axis=1) / 5) ** 6),
+        "lead_fields": (1 / np.linalg.norm(cells - electrodes[:, None], axis=2)).ravel(),
+        "electrograms": rng.normal(scale=0.3, size=samples * leads),
     }
 
 
-def powerflow(rng: Generator, buses: int) -> Arguments:
-    """Power systems: gathers and scatters through an index table."""
-    # A spanning tree, and half as many lines again to close loops. Lines join buses whose numbers are near.
-    start = np.concatenate([np.arange(1, buses), rng.integers(1, buses, size=buses // 2)])
-    end = start - rng.integers(1, np.minimum(start, 200) + 1)
-    lines = len(start)
-    admittance = 1 / (rng.uniform(0.01, 0.05, size=lines) + 1j * rng.uniform(0.05, 0.25, size=lines))
-    return {
-        "buses": buses,
-        "lines": lines,
-        "voltage": rng.uniform(0.95, 1.05, size=buses),
-        "phase": rng.normal(scale=0.1, size=buses),
-        "from": start.astype(np.intc),
-        "to": end.astype(np.intc),
-        "conductance": admittance.real.copy(),
-        "susceptance": admittance.imag.copy(),
-        "charging": rng.uniform(0, 0.05, size=lines),
-        "line_readings": rng.normal(scale=0.5, size=2 * lines),
-        "bus_readings": rng.normal(size=2 * buses),
-    }
-
-
-def tsunami(rng: Generator, n: int, steps: int) -> Arguments:
-    """Oceanography: a staggered stencil, stepped in time. Lengths are in metres, and times in seconds."""
-    gauges = 12
-    y, x = np.indices((n, n)) / n
+def rna(rng: Generator, n: int) -> Arguments:
+    """Molecular biology: dynamic programming over the spans of a sequence."""
+    strength = np.array([0.6, 1.5, 1.5, 0.3, 0.6, 0.3])  # of AU, CG, GC, GU, UA and UG
     return {
         "n": n,
-        "steps": steps,
-        "gauges": gauges,
-        "dx": 1000.0,
-        "dt": 12.0,
-        "uplift": 2 * np.exp(-((x - 0.6) ** 2 + (y - 0.5) ** 2) / 0.02).ravel(),
-        "depth": (20 + 130 * x + rng.uniform(-3, 3, size=(n, n))).ravel(),
-        "gauge_cells": rng.choice(n * n, size=gauges, replace=False).astype(np.intc),
-        "records": rng.normal(scale=0.2, size=steps * gauges),
+        "bases": rng.integers(4, size=n, dtype=np.intc),
+        "stacking": (-strength[:, None] - strength + rng.normal(scale=0.1, size=(6, 6))).ravel(),
+        "loops": np.array([5, 1.5, 0.5, 4, 0.5, 1.1]),
+        "pairing": rng.normal(scale=0.2, size=n),
     }
 
 
-def soil(rng: Generator, n: int, steps: int) -> Arguments:
-    """Hydrology: sweeps and solves in place. The soil is a loam; lengths are in metres, and times in days."""
-    probes = 5
+def flash(rng: Generator, m: int, n: int) -> Arguments:
+    """Chemical engineering: independent items, with nested loops that run until they converge."""
+    boiling_points, shift = np.linspace(300, 420, m), -45
+    slopes = 9.3 * (boiling_points + shift)
+    temperatures, feeds = rng.uniform(340, 370, size=n), rng.dirichlet(np.full(m, 8), size=n)
+    saturation = np.exp(9.3 - slopes / (temperatures[:, None] + shift))
+    bubble, dew = (feeds * saturation).sum(axis=1), 1 / (feeds / saturation).sum(axis=1)
+    pressures = np.sqrt(bubble * dew)  # well inside the range where there are two phases
+    vapours = feeds * saturation / (saturation + pressures[:, None]) * rng.lognormal(sigma=0.03, size=(n, m))
+    return {
+        "m": m,
+        "n": n,
+        "energies": rng.uniform(-30, 150, size=m * m),
+        "antoine": np.column_stack([np.full(m, 9.3), slopes, np.full(m, shift)]).ravel(),
+        "volumes": rng.uniform(60, 110, size=m),
+        "temperatures": temperatures,
+        "pressures": pressures,
+        "feeds": feeds.ravel(),
+        "vapours": (vapours / vapours.sum(axis=1, keepdims=True)).ravel(),
+    }
+
+
+def tomography(rng: Generator, n: int, views: int) -> Arguments:
+    """Medical imaging: gathers through a sparse matrix. Lengths are in centimetres."""
+    pixel, centres = 30 / n, np.arange(n) - (n - 1) / 2
+    sizes, pixels, lengths = [], [], []
+    for angle in np.linspace(0, np.pi, views, endpoint=False):
+        # A line takes the nearest pixel in each row, or in each column if it crosses more of those.
+        c, s = np.cos(angle), np.sin(angle)
+        major, minor, (stride, other_stride) = (c, s, (1, n)) if abs(c) > abs(s) else (s, c, (n, 1))
+        nearest = np.rint((centres[:, None] - minor * centres) / major + (n - 1) / 2).astype(np.intc)
+        inside = (nearest >= 0) & (nearest < n)
+        sizes.append(inside.sum(axis=1))
+        pixels.append((nearest * stride + np.arange(n, dtype=np.intc) * other_stride)[inside])
+        lengths.append(np.full(inside.sum(), pixel / abs(major)))
+    body = (np.hypot(centres[:, None] / 0.35, centres / 0.45) < n).ravel()
     return {
         "n": n,
-        "steps": steps,
-        "probes": probes,
-        "dz": 0.02,
-        "dt": 0.01,
-        "saturated_conductivity": rng.uniform(0.2, 0.3, size=n),
-        "alpha": rng.uniform(3.2, 4, size=n),
-        "pore_index": rng.uniform(1.5, 1.6, size=n),
-        "initial": np.linspace(-1, -0.5, n),
-        "rain": rng.uniform(0, 0.02, size=steps),
-        "probe_cells": np.linspace(1, n - 2, probes).astype(np.intc),
-        "readings": rng.normal(-0.6, 0.05, size=steps * probes),
+        "lines": views * n,
+        "activity": np.where(body, 8, 0.5) * rng.uniform(0.7, 1.3, size=n * n),
+        "attenuation": np.where(body, 0.096, 0.002) * rng.uniform(0.9, 1.1, size=n * n),
+        "starts": np.cumsum(np.concatenate([[0], *sizes]), dtype=np.intc),
+        "pixels": np.concatenate(pixels),
+        "lengths": np.concatenate(lengths),
+        "efficiency": rng.uniform(0.8, 1.2, size=views * n),
+        "background": rng.uniform(1, 3, size=views * n),
+        "counts": rng.poisson(25, size=views * n).astype(np.double),
+        "smoothing": 0.1,
     }
 
 
-def phylogeny(rng: Generator, taxa: int, sites: int) -> Arguments:
-    """Evolutionary biology: recursion over a tree."""
-    roots, children = list(range(taxa)), []
-    for parent in range(taxa, 2 * taxa - 1):
-        children.append([roots.pop(rng.integers(len(roots))) for _ in range(2)])
-        roots.append(parent)
-    branch_lengths = rng.uniform(0.02, 0.2, size=2 * taxa - 2)
-    sequences = rng.integers(4, size=(2 * taxa - 1, sites), dtype=np.intc)
-    for parent, pair in reversed(list(enumerate(children, taxa))):
-        for child in pair:
-            inherited = rng.random(sites) < np.exp(-branch_lengths[child])
-            sequences[child, inherited] = sequences[parent, inherited]
+def unmix(rng: Generator, bins: int, sources: int, frames: int) -> Arguments:
+    """Audio processing: a dense matrix product of low rank."""
+    log_spectra = rng.normal(size=(bins, sources)) - np.linspace(0, 4, bins)[:, None]
+    log_gains = np.sin(rng.uniform(0.02, 0.3, size=(sources, 1)) * np.arange(frames))
     return {
-        "taxa": taxa,
-        "sites": sites,
-        "branch_lengths": branch_lengths,
-        "substitution": np.array([0.3, 0.2, 0.22, 0.28, 2]),
-        "children": np.array(children, dtype=np.intc).ravel(),
-        "sequences": sequences[:taxa].ravel(),
+        "bins": bins,
+        "sources": sources,
+        "frames": frames,
+        "log_spectra": (log_spectra + rng.normal(scale=0.3, size=log_spectra.shape)).ravel(),
+        "log_gains": (log_gains + rng.normal(scale=0.3, size=log_gains.shape)).ravel(),
+        "power": rng.exponential(np.exp(log_spectra) @ np.exp(log_gains)).ravel(),
+        "noise_floor": 1e-3,
+        "continuity": 0.5,
     }
 
 
-def pulse(rng: Generator, n: int, controls: int, steps: int) -> Arguments:
-    """Quantum control: dense products of complex matrices."""
-    noise = rng.normal(size=(controls + 2, n, n)) + 1j * rng.normal(size=(controls + 2, n, n))
-    hermitian = (noise + noise.conj().transpose(0, 2, 1)) / (4 * np.sqrt(n))
+def wing(rng: Generator, strips: int, rows: int) -> Arguments:
+    """Aerodynamics: all pairs, with small vectors, and then a dense solve in place. Lengths are in metres."""
+    return {
+        "strips": strips,
+        "rows": rows,
+        "chords": np.linspace(5, 1.5, strips + 1) + rng.normal(scale=0.01, size=strips + 1),
+        "twists": np.linspace(0.03, -0.03, strips + 1) + rng.normal(scale=0.001, size=strips + 1),
+        "stations": np.linspace(0, 16, strips + 1),
+        "sweep": 0.4,
+        "attack": 0.07,
+    }
+
+
+def radar(rng: Generator, n: int) -> Arguments:
+    """Navigation: a serial recurrence of small matrices. The ship circles to the east, so bearings never wrap."""
+    dt = 2.5
+    times = dt * np.arange(n + 2)
+    track = 4000 + 900 * np.exp(0.008j * times) + 120 * np.exp(-0.0131j * times)  # metres east and north
+    velocity = (track[1] - track[0]) / dt
+    plots = np.column_stack([np.abs(track), np.angle(track)])[1:-1] + rng.normal(scale=[10, 0.004], size=(n, 2))
     return {
         "n": n,
-        "controls": controls,
-        "steps": steps,
-        "dt": 0.1,
-        "amplitudes": rng.uniform(-1, 1, size=steps * controls),
-        "drift": hermitian[0].ravel().view(np.double),
-        "couplings": hermitian[1:-1].ravel().view(np.double),
-        "target": np.linalg.qr(noise[-1])[0].ravel().view(np.double),
+        "dt": dt,
+        "log_noise": np.log([1, 1, 0.1, 0.01, 0.001, 12, 0.005]),
+        "initial": np.array([track[0].real, track[0].imag, abs(velocity), np.angle(velocity), 0.01]),
+        "plots": plots.ravel(),
     }
 
 
-def lens(rng: Generator, elements: int, n: int) -> Arguments:
-    """Optics: independent items, with small vectors and a loop that runs until it converges."""
-    count, focal_length = 2 * elements, 6.0
-    shapes = rng.uniform([-0.02, -1, -0.005, 0.2], [0.02, 0.5, 0.005, 0.4], size=(count, 4))
-    shapes[:, 0] += np.tile([0.2, 0.2 - 1 / (0.6 * elements * focal_length)], elements)  # menisci that share the power
-    shapes[-1, 3] = focal_length - shapes[:-1, 3].sum() / 2
-    indices = np.ones(count + 1)
-    indices[1::2] = rng.uniform(1.5, 1.7, size=elements)
-    radius, azimuth = np.sqrt(rng.random(n)), rng.uniform(0, 2 * np.pi, size=n)
-    rays = np.column_stack([radius * np.cos(azimuth), radius * np.sin(azimuth), rng.uniform(-0.15, 0.15, size=(n, 2))])
+def survival(rng: Generator, n: int, p: int) -> Arguments:
+    """Biostatistics: one pass over a large table, and then running sums over groups of uneven size."""
+    covariates, effects = rng.normal(size=(n, p)), rng.normal(scale=p**-0.5, size=p)
+    lifetimes, followed = rng.exponential(3000 * np.exp(-covariates @ effects)), rng.uniform(30, 3650, size=n)
+    days = np.ceil(np.minimum(lifetimes, followed)).astype(np.intc)
+    order = np.argsort(-days, kind="stable")
     return {
-        "count": count,
         "n": n,
-        "shapes": shapes.ravel(),
-        "indices": indices,
-        "rays": rays.ravel(),
-        "focal_length": focal_length,
-    }
-
-
-def movement(rng: Generator, states: int, n: int) -> Arguments:
-    """Ecology: a serial recurrence, by dynamic programming over hidden states."""
-    emissions = np.linspace([0.9, 0.2, np.pi, 0.2], [2, 3, 0, 0.8], states)  # from resting to travelling
-    shape, scale, mean_turn, concentration = emissions[rng.integers(states, size=n // 10 + 1).repeat(10)[:n]].T
-    return {
-        "states": states,
-        "n": n,
-        "emissions": emissions.ravel(),
-        "logits": (2.5 * np.eye(states) + rng.normal(scale=0.3, size=(states, states))).ravel(),
-        "steps": scale * rng.weibull(shape),
-        "turns": (mean_turn - np.log(concentration) * rng.standard_cauchy(n) + np.pi) % (2 * np.pi) - np.pi,
+        "p": p,
+        "coefficients": effects / 2,
+        "covariates": covariates[order].ravel(),
+        "days": days[order],
+        "died": (lifetimes < followed)[order].astype(np.intc),
+        "ridge": 1.0,
     }
 
 
 PROBLEMS = (
-    Problem("etas", ("log_parameters",), etas, {"n": 400}, {"n": 1800}),
-    Problem("powerflow", ("voltage", "phase"), powerflow, {"buses": 8000}, {"buses": 120_000}),
-    Problem("tsunami", ("uplift", "depth"), tsunami, {"n": 32, "steps": 40}, {"n": 110, "steps": 160}),
     Problem(
-        "soil",
-        ("saturated_conductivity", "alpha", "pore_index"),
-        soil,
-        {"n": 50, "steps": 70},
-        {"n": 150, "steps": 700},
+        "cardiac",
+        ("diffusivity", "threshold"),
+        cardiac,
+        {"n": 14, "layers": 4, "samples": 8},
+        {"n": 36, "layers": 8, "samples": 30},
     ),
+    Problem("rna", ("stacking", "loops", "pairing"), rna, {"n": 42}, {"n": 140}, array_form=False),
+    Problem("flash", ("energies", "antoine"), flash, {"m": 4, "n": 120}, {"m": 8, "n": 4000}, array_form=False),
+    Problem("tomography", ("activity", "attenuation"), tomography, {"n": 56, "views": 60}, {"n": 180, "views": 200}),
     Problem(
-        "phylogeny",
-        ("branch_lengths", "substitution"),
-        phylogeny,
-        {"taxa": 24, "sites": 2000},
-        {"taxa": 120, "sites": 8000},
-        suffix="cpp",
-        array_form=False,
+        "unmix",
+        ("log_spectra", "log_gains"),
+        unmix,
+        {"bins": 129, "sources": 16, "frames": 150},
+        {"bins": 513, "sources": 48, "frames": 1200},
     ),
+    Problem("wing", ("chords", "twists"), wing, {"strips": 20, "rows": 4}, {"strips": 50, "rows": 8}, suffix="cpp"),
+    Problem("radar", ("log_noise",), radar, {"n": 1200}, {"n": 50_000}, suffix="cpp"),
     Problem(
-        "pulse",
-        ("amplitudes",),
-        pulse,
-        {"n": 8, "controls": 3, "steps": 40},
-        {"n": 16, "controls": 4, "steps": 200},
-        suffix="cpp",
-    ),
-    Problem(
-        "lens",
-        ("shapes", "indices"),
-        lens,
-        {"elements": 3, "n": 250},
-        {"elements": 5, "n": 6000},
+        "survival",
+        ("coefficients",),
+        survival,
+        {"n": 16_000, "p": 12},
+        {"n": 350_000, "p": 24},
         suffix="rs",
-        lengths=("count", "n"),
-        array_form=False,
-    ),
-    Problem(
-        "movement",
-        ("emissions", "logits"),
-        movement,
-        {"states": 3, "n": 1500},
-        {"states": 5, "n": 40_000},
-        suffix="rs",
-        lengths=("states", "n"),
+        lengths=("n", "p"),
     ),
 )

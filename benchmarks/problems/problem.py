@@ -25,7 +25,7 @@ class Problem:
     integer: str = "int"  # the C type of the integers that it takes by value
     suffix: str = "c"
     lengths: tuple[str, ...] = ()  # the arguments that only the twin takes, since a slice knows its own
-    array_form: bool = True  # whether array_forms.py has it, for JAX
+    array_form: bool = True  # whether array_forms/ has it, for JAX
 
     @property
     def source(self) -> Path:

@@ -1,11 +1,11 @@
-"""Kernels from twelve fields, one for each shape of loop, which were at hand while the optimiser was tuned."""
+"""Kernels that add up independent terms: one for each item, pair or element of a mesh."""
 
 import itertools
 
 import numpy as np
 from numpy.random import Generator
 
-from .problem import Arguments, Problem
+from ..problem import Arguments, Problem
 
 
 def lattice(side: int) -> np.ndarray:
@@ -89,62 +89,69 @@ def mlp(rng: Generator, layers: int, width: int, batch: int) -> Arguments:
     }
 
 
-def heat(rng: Generator, n: int, steps: int) -> Arguments:
-    """A nonlinear stencil, stepped in time. It is stable for any number of steps."""
-    return {
-        "n": n,
-        "steps": steps,
-        "dt": 0.1,
-        "initial": rng.uniform(0.5, 1.5, size=n * n),
-        "source": rng.uniform(0, 2e-4, size=n * n),
-        "target": rng.uniform(0.5, 1, size=n * n),
-    }
-
-
-def cholesky(rng: Generator, n: int) -> Arguments:
-    """A factorisation and a solve, in place."""
-    sites = rng.uniform(0, 10, size=n)
-    covariance = np.exp(-np.abs(sites[:, None] - sites)) + np.eye(n)
-    return {"n": n, "covariance": covariance.ravel(), "y": rng.normal(size=n)}
-
-
-def dtw(rng: Generator, n: int, m: int) -> Arguments:
-    """Dynamic programming."""
-    return {
-        "n": n,
-        "m": m,
-        "x": np.sin(np.linspace(0, 12, n)) + rng.normal(scale=0.2, size=n),
-        "y": np.sin(12 * np.linspace(0, 1, m) ** 1.3) + rng.normal(scale=0.2, size=m),
-        "gamma": 1.0,
-    }
-
-
-def garch(rng: Generator, n: int) -> Arguments:
-    """A serial recurrence."""
-    return {
-        "n": n,
-        "returns": rng.standard_t(6, size=n),
-        "mean": np.array([0.05, 0.3, -0.2]),
-        "volatility": np.array([0.1, 0.1, 0.8]),
-    }
-
-
 def assimilate(rng: Generator, n: int) -> Arguments:
     """A loop bound by memory."""
     fields = ("state", "forecast", "forecast_precision", "observed", "observed_precision")
     return {"n": n} | {name: rng.uniform(0.5, 1.5, size=n) for name in fields}
 
 
-def nbody(rng: Generator, n: int, steps: int) -> Arguments:
-    """Particles, stepped in time."""
+def etas(rng: Generator, n: int) -> Arguments:
+    """Seismology: pairs with a cut-off. Distances are in kilometres, and times in days."""
+    side, duration = 500.0, 3650.0
+    faults = rng.uniform(0, side, size=(25, 2))
+    east, north = (faults[rng.integers(len(faults), size=n)] + rng.normal(scale=12, size=(n, 2))).T.copy()
     return {
         "n": n,
-        "steps": steps,
-        "dt": 0.01,
-        "softening": 0.2,
-        "masses": rng.uniform(0.5, 1.5, size=n) / n,
-        "positions": rng.normal(size=3 * n),
-        "velocities": rng.normal(scale=0.3, size=3 * n),
+        "log_parameters": np.log([0.5 * n / (side**2 * duration), 0.2, 1.2, 0.02, 0.15, 3, 0.6]),
+        "times": np.sort(rng.uniform(0, duration, size=n)),
+        "east": east,
+        "north": north,
+        "magnitudes": rng.exponential(1 / np.log(10), size=n),
+        "duration": duration,
+        "area": side**2,
+        "reach": 50.0,
+    }
+
+
+def powerflow(rng: Generator, buses: int) -> Arguments:
+    """Power systems: gathers and scatters through an index table."""
+    # A spanning tree, and half as many lines again to close loops. Lines join buses whose numbers are near.
+    start = np.concatenate([np.arange(1, buses), rng.integers(1, buses, size=buses // 2)])
+    end = start - rng.integers(1, np.minimum(start, 200) + 1)
+    lines = len(start)
+    admittance = 1 / (rng.uniform(0.01, 0.05, size=lines) + 1j * rng.uniform(0.05, 0.25, size=lines))
+    return {
+        "buses": buses,
+        "lines": lines,
+        "voltage": rng.uniform(0.95, 1.05, size=buses),
+        "phase": rng.normal(scale=0.1, size=buses),
+        "from": start.astype(np.intc),
+        "to": end.astype(np.intc),
+        "conductance": admittance.real.copy(),
+        "susceptance": admittance.imag.copy(),
+        "charging": rng.uniform(0, 0.05, size=lines),
+        "line_readings": rng.normal(scale=0.5, size=2 * lines),
+        "bus_readings": rng.normal(size=2 * buses),
+    }
+
+
+def lens(rng: Generator, elements: int, n: int) -> Arguments:
+    """Optics: independent items, with small vectors and a loop that runs until it converges."""
+    count, focal_length = 2 * elements, 6.0
+    shapes = rng.uniform([-0.02, -1, -0.005, 0.2], [0.02, 0.5, 0.005, 0.4], size=(count, 4))
+    shapes[:, 0] += np.tile([0.2, 0.2 - 1 / (0.6 * elements * focal_length)], elements)  # menisci that share the power
+    shapes[-1, 3] = focal_length - shapes[:-1, 3].sum() / 2
+    indices = np.ones(count + 1)
+    indices[1::2] = rng.uniform(1.5, 1.7, size=elements)
+    radius, azimuth = np.sqrt(rng.random(n)), rng.uniform(0, 2 * np.pi, size=n)
+    rays = np.column_stack([radius * np.cos(azimuth), radius * np.sin(azimuth), rng.uniform(-0.15, 0.15, size=(n, 2))])
+    return {
+        "count": count,
+        "n": n,
+        "shapes": shapes.ravel(),
+        "indices": indices,
+        "rays": rays.ravel(),
+        "focal_length": focal_length,
     }
 
 
@@ -173,26 +180,17 @@ PROBLEMS = (
         {"layers": 4, "width": 192, "batch": 384},
         suffix="cpp",
     ),
-    Problem("heat", ("initial", "source"), heat, {"n": 64, "steps": 80}, {"n": 256, "steps": 200}),
-    Problem("cholesky", ("covariance", "y"), cholesky, {"n": 130}, {"n": 450}),
-    Problem(
-        "dtw",
-        ("x", "y"),
-        dtw,
-        {"n": 90, "m": 80},
-        {"n": 550, "m": 500},
-        suffix="rs",
-        lengths=("n", "m"),
-        array_form=False,
-    ),
-    Problem("garch", ("mean", "volatility"), garch, {"n": 30_000}, {"n": 2_000_000}, array_form=False),
     Problem("assimilate", ("state",), assimilate, {"n": 200_000}, {"n": 3_000_000}, integer="long"),
+    Problem("etas", ("log_parameters",), etas, {"n": 400}, {"n": 1800}),
+    Problem("powerflow", ("voltage", "phase"), powerflow, {"buses": 8000}, {"buses": 120_000}),
     Problem(
-        "nbody",
-        ("masses", "positions", "velocities"),
-        nbody,
-        {"n": 48, "steps": 60},
-        {"n": 200, "steps": 100},
-        suffix="cpp",
+        "lens",
+        ("shapes", "indices"),
+        lens,
+        {"elements": 3, "n": 250},
+        {"elements": 5, "n": 6000},
+        suffix="rs",
+        lengths=("count", "n"),
+        array_form=False,
     ),
 )
