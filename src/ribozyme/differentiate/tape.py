@@ -138,7 +138,7 @@ class Taping:
 
     def attrs(self, value: Value) -> dict[str, object]:
         space = self.spaces.setdefault(value, f"tape.{self.halves.forward.name}.{len(self.spaces)}")
-        return {"space": space, "align": min(value.type.align, 8)}
+        return {"space": space, "align": min(value.type.align, 8), "distant": not self.halves.fused}
 
     def write(self, region: Region, frame: _Frame | None = None) -> None:
         ops, region.ops = region.ops, []

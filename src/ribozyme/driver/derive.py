@@ -38,8 +38,7 @@ def derive(activity: Activity, areas: Areas, written: frozenset[str], checkpoint
         if store_gradients(derivative, plain.values()):
             derivative = replace(derivative, unset=frozenset(plain))
     if switches.widening:
-        machine = Machine.offering(binding.features(), switches.strict)
-        widen([*derivative.forward, *derivative.backward], machine, switches)
+        widen(derivative, Machine.offering(binding.features(), switches.strict), switches)
     for function in derivative.backward:
         clear_shadows_once(function)
     return derivative

@@ -6,7 +6,7 @@ from ..differentiate.allocations import is_small
 from ..differentiate.tags import cell_slope
 from ..errors import NotDifferentiable
 from ..graphs import reachable
-from ..ir import F32, F64, I64, Builder, Function, Op, Region, Value
+from ..ir import F32, F64, I32, I64, Builder, Function, Op, Region, Value, const
 from ..ir.nodes import from_bits
 from ..ir.terms import Term
 from ..maths.shortcuts import QUICK, slowly
@@ -15,6 +15,7 @@ from .context import Failure, fail, read, write
 from .support import CACHE_LINE, SUPPORT, build
 
 _SUM = "reassoc contract nsz"
+_PREFETCHED = int(__import__("os").environ.get("PD",16384))  # bytes
 
 
 class Lowering:
@@ -59,6 +60,10 @@ class Lowering:
             case "append":
                 b.store(b.offset(args[1], b.mul(count := b.load(I64, args[0]), args[2].type.size)), args[2], **op.attrs)
                 b.store(args[0], b.add(count, 1))
+            case "tape.prefetch":
+                writing = op.attrs.get("writing", False)
+                ahead = b.offset(args[0], _PREFETCHED if writing else -_PREFETCHED)
+                b.call("llvm.prefetch.p0", [ahead, *(const(I32, hint) for hint in (writing and int(__import__("os").environ.get("PW",1)), 2, 1))])
             case "pow_below" | "mend":
                 quick, hard = QUICK[op.opcode](*(Term(b, arg) for arg in args))
                 return b.branch(hard.value, lambda: [slowly(b, op)], lambda: [quick.value])

@@ -9,6 +9,7 @@ from __future__ import annotations
 from ..ir import I1, Builder, Float, Function, Op, Region, Value, const
 from ..ir.opcodes import INTEGER_EXTREMA
 from ..ir.simplify import simplify
+from .indices import reindex
 from .polynomials import Polynomial, Tests, build_tests
 from .ranges import Nest, both, likely
 from .sites import Site
@@ -96,9 +97,7 @@ def _peel(loop: Op, region: Region, edge: int, outcomes: Outcomes, tests: Tests)
     loop.body.substitute(same)
 
     def run(part: Op, start: Value, trips: Value, initials: list[Value]) -> list[Value]:
-        inside, index = Builder(), part.body.params[0]
-        part.body.substitute({index: inside.op("add", index, start, flags="nuw nsw")})
-        part.body.ops[:0] = inside.region.ops
+        reindex(part, lambda inside, index: inside.op("add", index, start, flags="nuw nsw"))
         part.args, part.attrs["entered"] = [trips, *initials], part is loop
         b.region.ops += [part] if part is loop else chill(Region([], [part])).ops
         return part.results[1:]

@@ -5,16 +5,21 @@ Any loop of a nest may be the one, outer loops too. Its inner loops then run onc
 
 from __future__ import annotations
 
+from contextlib import suppress
 from collections.abc import Iterator, Sequence
 
+from ..differentiate import Derivative
 from ..ir import Builder, Function, Op, Value
 from ..ir.simplify import simplify
 from ..ir.trace import checked
 from ..loops.blocks import block_starts
 from ..loops.sites import Site
 from ..switches import Switches
-from .candidates import examine
+from .candidates import examine, may_reorder_sums
+from .rows import Rows, Unsuitable, hot_loops
+from .wavefronts import Wavefront
 from .costs import Costs, scalar_cost, trips
+from .grouping import group_maths
 from .machine import Machine
 from .splitting import split_serial_loops
 from .stages import replace_by_stages
@@ -25,7 +30,8 @@ _OUTERMOST_TRIPS, _LEAST_GAIN, _PER_LOOP = 200, 1.15, 60
 _MOST_WIDENED, _LARGE_PROGRAM = 6000, 12_000  # operations in all, so that a huge program still compiles in fair time
 
 
-def widen(functions: Sequence[Function], machine: Machine, switches: Switches) -> None:
+def widen(derivative: Derivative, machine: Machine, switches: Switches) -> None:
+    functions = [*derivative.forward, *derivative.backward]
     chooser = _Chooser(machine, switches, allowance=_MOST_WIDENED)
     if sum(1 for function in functions for _ in function.body.walk()) > _LARGE_PROGRAM:
         chooser.allowance //= 8
@@ -33,8 +39,12 @@ def widen(functions: Sequence[Function], machine: Machine, switches: Switches) -
         chooser.starts = block_starts(function)
         if chooser.allowance > _MOST_WIDENED // 8:
             chooser.split(function)
+            if switches.versioning and chooser.overlap_rows(Site(function.body)):
+                simplify(checked(function, "rows"))
+                chooser.best.clear()
         if chooser.widen_within(Site(function.body)):
             simplify(checked(function, "widen"))
+    group_maths(functions, {*derivative.forward[1:], *derivative.backward[1:]}, machine)
 
 
 class _Chooser:
@@ -69,6 +79,29 @@ class _Chooser:
 
         if split_serial_loops(function, set(serial(Site(function.body))), self.machine):
             self.best.clear()
+
+    def overlap_rows(self, site: Site) -> bool:
+        ops, site.region.ops, changed = site.region.ops, [], False
+        for op in ops:
+            serial = op.opcode == "loop" and not op.attrs.get("cold") and not self.choose(op, site)[1]
+            if serial and (plan := self.plan_rows(op, site)):
+                self.allowance -= 4 * sum(1 for _ in op.body.walk(guards=False))
+                plan.build(Builder(site.region, op.location), op)
+                changed = True
+                continue
+            site.region.ops.append(op)
+            for inner in site.inside(op) if serial or op.opcode == "if" else ():
+                changed |= self.overlap_rows(inner)
+        return changed
+
+    def plan_rows(self, loop: Op, site: Site) -> Wavefront | None:
+        if not loop.counted or self.allowance <= 0 or len(inner := hot_loops(loop.body)) != 1:
+            return None
+        if not may_reorder_sums(loop, self.switches) or self.best[inner[0]][1]:
+            return None
+        with suppress(Unsuitable):
+            return Wavefront(Rows(loop, site))
+        return None
 
     def widen_within(self, site: Site) -> bool:
         ops, site.region.ops, changed = site.region.ops, [], False

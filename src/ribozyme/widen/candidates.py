@@ -67,5 +67,9 @@ def _may_be_reordered(loop: Op, switches: Switches) -> bool:
     carried = Carried(loop)
     if carried.serial or (loop.attrs.get("downward") and (carried.last or carried.contests)):
         return False
-    sums = (step for found in carried.reductions.values() if found.by == "fadd" for step in found.steps)
+    return may_reorder_sums(loop, switches)
+
+
+def may_reorder_sums(loop: Op, switches: Switches) -> bool:
+    sums = (step for found in Carried(loop).reductions.values() if found.by == "fadd" for step in found.steps)
     return not switches.strict or all("reassoc" in step.attrs.get("flags", "") for step in sums)

@@ -33,9 +33,20 @@ class Gathering:
     def combine(self, by: str, x: Value, y: Value) -> Value:
         return total(self.b, x, y) if by == "fadd" else self.b.op(by, x, y)
 
+    def is_added_last(self, position: int) -> bool:
+        """Whether a trip adds up its own terms first, so that the next has only one addition to wait for."""
+        reduction = self.carried.reductions.get(position)
+        return bool(reduction and reduction.by == "fadd" and len(reduction.steps) > 1)
+
+    def seen(self, wide: Region) -> list[Value]:
+        """What a trip starts from."""
+        return [const(v.type, -0.0) if self.is_added_last(at) else v for at, v in enumerate(wide.params)][1:]
+
     def following(self, wide: Region, lanes: Callable[[Value], Value], mask: Value | None) -> list[Value]:
         b, body = self.b, self.carried.loop.body
         values = list(map(lanes, body.yields[1:]))
+        for at in filter(self.is_added_last, self.values):
+            values[at - 1] = b.op("fadd", wide.params[at], values[at - 1], flags="contract")
         for contest, won in zip(self.carried.contests, wide.params[len(body.params) :]):
             values.append(b.select(lanes(contest.test.result), lanes(body.params[0]), won))
         return [b.select(mask, new, old) if mask else new for new, old in zip(values, wide.params[1:])]

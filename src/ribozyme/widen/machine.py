@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from ..ir import Scalar
 from ..maths import approximations
 from ..maths.floats import Approximation
 
@@ -14,6 +15,9 @@ class Machine:
     register_bits: int
     has_masks: bool  # on loads and stores
     formulas: dict[str, Callable[..., Approximation]] = field(repr=False)
+
+    def lanes(self, type: Scalar) -> int:
+        return self.register_bits // type.bits
 
     @staticmethod
     def offering(features: frozenset[str], exact_maths: bool) -> Machine:

@@ -18,6 +18,8 @@ from .shapes import moved
 if TYPE_CHECKING:
     from .rewrite import Rewrite
 
+_CACHE_LINE = 64
+
 
 class Accesses:
     def __init__(self, rewrite: Rewrite, before: Builder) -> None:
@@ -101,6 +103,8 @@ class Accesses:
         order = range(self.count)[:: 1 if bundle.stride > 0 else -1]
         start = b.offset(bundle.address.address(b, rewrite.in_first_lane), order[0] * -length * type.size)
         width = min(self.count, rewrite.machine.register_bits // 8 // type.size) if length > 1 else self.count
+        for line in range(0, self.count * length * type.size, _CACHE_LINE) if op.attrs.get("distant") else ():
+            b.emit("tape.prefetch", [b.offset(start, line)], writing=op.opcode != "load")
         cells = [(lane, element) for lane in order for element in range(length)]
         elements, pieces = {} if op.opcode == "load" else self.elements(bundle), []
         for at in range(0, len(cells), width):

@@ -46,7 +46,7 @@ class Rewrite:
             self.same[self.index] = b.add(b.splat(self.first, self.count), self.steps())
             if masked:
                 self.mask = self.present = self.lanes_below(b.sub(stop, self.first))
-            self.same |= zip(loop.body.params[1:], wide.body.params[1:])
+            self.same |= zip(loop.body.params[1:], gathering.seen(wide.body))
             if any(op.opcode == "tape.release" for op in loop.body.ops):
                 b.emit("tape.align")
             self.region(loop.body)

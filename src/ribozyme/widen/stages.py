@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..ir import Builder, Op, Region, Value
 from ..ir.nodes import integer
+from ..loops.indices import reindex
 from ..loops.polynomials import build_tests
 from ..loops.versions import chill
 from .bundles import Pattern
@@ -75,9 +76,7 @@ def replace_by_stages(b: Builder, loop: Op, costs: Costs, widen_within: Callable
 
     done, *initials = b.branch(passed, wide, lambda: [b.add(0, 0), *loop.args[1:]])
     results, loop.results = loop.results, [Value(result.type, loop) for result in loop.results]
-    inside, index = Builder(), loop.body.params[0]
-    loop.body.substitute({index: inside.add(index, done)})
-    loop.body.ops[:0] = inside.region.ops
+    reindex(loop, lambda inside, index: inside.add(index, done))
     loop.args, loop.attrs["entered"] = [b.sub(limit, done), *initials], True
 
     def rest() -> list[Value]:
