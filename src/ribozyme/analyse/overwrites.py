@@ -23,6 +23,7 @@ from .memory import Memory
 
 # By class, each write with the operations that make it, and whether each can be undone.
 Writes = dict[MemoryClass, dict[Access, dict[Op | None, bool]]]
+_LONGEST_REGION = 600  # operations
 
 
 @dataclass
@@ -125,7 +126,6 @@ class _Scan:
             writes.setdefault(write.memory, {}).setdefault(write, {})[op] = ours
 
     def scan(self, region: Region, later: Writes, undoable: bool) -> None:
-        # A load is repeated somewhere between the end of its region and itself, so nothing there may be undone.
         in_region: Writes = {}
         for op in reversed(region.ops):
             nested = [] if op.opcode == "guard" else [inner for body in op.regions for inner in body.walk(guards=False)]
@@ -144,7 +144,7 @@ class _Scan:
                 self.after[callee] |= {write: None for writes in later.values() for write in writes if writes[write]}
             reads = op.opcode in ("load", "copy") and not op.attrs.get("volatile")
             if reads and (read := self.memory.access(op, op.opcode == "copy")):
-                self.classify(op, read, later, in_region)
+                self.classify(op, read, later, in_region, region)
             self.record(op, later, undoable)
             for inner in (inner for inner in [op, *nested] if self.block.get(inner) not in fresh):
                 self.record(inner, in_region, undoable)
@@ -166,7 +166,7 @@ class _Scan:
     def writes_of(self, op: Op) -> Iterable[Access]:
         return self.summary[callee] if (callee := self.program.callee(op)) else self.own[op]
 
-    def classify(self, load: Op, read: Access, later: Writes, in_region: Writes) -> None:
+    def classify(self, load: Op, read: Access, later: Writes, in_region: Writes, region: Region) -> None:
         address = base(load.args[load.opcode == "copy"])
 
         def meeting(known: Writes) -> dict[Access, dict[Op | None, bool]]:
@@ -182,6 +182,29 @@ class _Scan:
         writes, near = meeting(later), meeting(in_region)
         if not writes:
             self.result.repeatable.add(load)
-        elif not near and all(all(ops.values()) for ops in writes.values()):
+        elif all(all(ops.values()) for ops in writes.values()) and _is_done_with(load, near.values(), region):
             self.result.repeatable_after_undoing[load] = list(writes)
             self.result.to_undo |= {op: write for write, ops in writes.items() for op in ops if op}
+
+
+def _is_done_with(load: Op, near: Collection[Collection[Op | None]], region: Region) -> bool:
+    """Whether only stored values come of a load, once its region has begun on the writes that may hit it.
+
+    The backward sweep repeats it for its last use, and must have undone them by then. That holds for a stencil from
+    one buffer into another.
+    """
+    writes = {op for ops in near for op in ops}
+    if not writes or load.opcode != "load" or len(region.ops) > _LONGEST_REGION:
+        return not writes
+    derived, begun = {load.result}, False
+    for op in region.ops[region.ops.index(load) + 1 :]:
+        whole = Region([], [op])
+        begun |= not writes.isdisjoint(whole.walk())
+        if op.opcode == "store" and op.args[0] is load.args[0]:  # what is loaded is what undoes it
+            return False
+        used = op.args[:1] if op.opcode == "store" else (value for _, value in whole.uses())
+        if not derived.isdisjoint(used):
+            if begun:
+                return False
+            derived.update(op.results)
+    return True

@@ -20,6 +20,7 @@ from .allocations import keep_blocks
 from .backward import Halves
 from .plan import Plan
 
+_CACHE_LINE, _AHEAD = 64, 4096
 _USING_THE_TAPE = {"call", "cell.new", "keyed", "tape.reserve"}
 
 
@@ -85,6 +86,9 @@ class Taping:
                 self.backward.params.append(Value(value.type))
                 self.restored[value] = self.backward.params[-1] if not isinstance(value, Const) else value
         self.read(self.backward)
+        if not self.halves.fused:
+            self.prefetch(b := Builder(), root, self.restored[root.base], writing=False)
+            self.backward.ops[:0] = b.region.ops
         return self.links
 
     def settle(self) -> None:
@@ -155,6 +159,7 @@ class Taping:
                 self.restored[frame.base] = frame.base
             else:
                 frame.base = b.op("tape.reserve", frame.size, type=PTR) if frame.size else const(PTR, 0)
+                self.prefetch(b, frame, frame.base, writing=True)
             if frame.last:
                 b.store(frame.base, region.params[-1], **self.attrs(frame.base))
                 region.yields[-1], self.home[frame.base] = frame.base, region
@@ -176,6 +181,11 @@ class Taping:
                 self.write(nested, inner)
             region.ops.append(op)
             record(op.results)
+
+    def prefetch(self, b: Builder, frame: _Frame, base: Value, writing: bool) -> None:
+        """For frames that come one at a time, each of which says where the next is."""
+        for line in () if self.halves.fused else range(0, min(frame.size, 4 * _CACHE_LINE), _CACHE_LINE):
+            b.emit("prefetch", [b.offset(base, line + (_AHEAD if writing else -_AHEAD))], writing=writing)
 
     def read(self, region: Region) -> None:
         ops, region.ops = region.ops, []

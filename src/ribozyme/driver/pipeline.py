@@ -117,7 +117,8 @@ class Pipeline:
         module = self._prepared(areas.entry().text)
         dump("prepared.ll", module.text)
         callees = Callees(self._library.address_taken, self.allocators)
-        prepare_loops(program := structure_program(module, ENTRY, callees), areas.request.switches)
+        program, request = structure_program(module, ENTRY, callees), areas.request
+        prepare_loops(program, request.switches, taped=request.mode not in (Mode.PLAIN, Mode.TANGENT))
         return analyse_memory(program, areas.boundary())
 
     def _read(self, memory: Memory, areas: Areas) -> frozenset[str]:

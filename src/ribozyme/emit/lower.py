@@ -15,7 +15,6 @@ from .context import Failure, fail, read, write
 from .support import CACHE_LINE, SUPPORT, build
 
 _SUM = "reassoc contract nsz"
-_PREFETCHED = int(__import__("os").environ.get("PD",16384))  # bytes
 
 
 class Lowering:
@@ -60,10 +59,9 @@ class Lowering:
             case "append":
                 b.store(b.offset(args[1], b.mul(count := b.load(I64, args[0]), args[2].type.size)), args[2], **op.attrs)
                 b.store(args[0], b.add(count, 1))
-            case "tape.prefetch":
-                writing = op.attrs.get("writing", False)
-                ahead = b.offset(args[0], _PREFETCHED if writing else -_PREFETCHED)
-                b.call("llvm.prefetch.p0", [ahead, *(const(I32, hint) for hint in (writing and int(__import__("os").environ.get("PW",1)), 2, 1))])
+            case "prefetch":
+                hints = op.attrs.get("writing", 0), 2, 1  # into the second level of the data cache
+                b.call("llvm.prefetch.p0", [args[0], *(const(I32, hint) for hint in hints)])
             case "pow_below" | "mend":
                 quick, hard = QUICK[op.opcode](*(Term(b, arg) for arg in args))
                 return b.branch(hard.value, lambda: [slowly(b, op)], lambda: [quick.value])

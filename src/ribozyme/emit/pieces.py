@@ -35,6 +35,17 @@ def _uses_the_stack(op: Op) -> bool:
     return op.opcode == "alloca" or op.attrs.get("callee") in (STACK_SAVE, STACK_RESTORE)
 
 
+def _is_variable(op: Op) -> bool:
+    return op.opcode == "alloca" and not op.attrs.get("dynamic")
+
+
+def _has_own_variables(region: Region) -> bool:
+    """They can live in registers only if it stays in one piece."""
+    if not any(map(_is_variable, region.ops)) or weight(region) > _HUGE:
+        return False
+    return all(_is_variable(op) for op in region.walk() if _uses_the_stack(op))
+
+
 class _Cutter:
     def __init__(self, whole: Function) -> None:
         self.whole, self.pieces = whole, list[Function]()
@@ -45,8 +56,10 @@ class _Cutter:
 
     def run(self) -> list[Function]:
         body, variables = self.whole.body, []
-        for region in list(body.regions()):  # they last as long as the whole function
-            variables += (fixed := [op for op in region.ops if op.opcode == "alloca" and not op.attrs.get("dynamic")])
+        self.whole_regions = {region for region in body.regions() if _has_own_variables(region)}
+        kept = {inner for region in self.whole_regions for inner in region.regions()}
+        for region in [region for region in body.regions() if region not in kept]:  # these last for the whole function
+            variables += (fixed := [op for op in region.ops if _is_variable(op)])
             region.ops = [op for op in region.ops if op not in fixed]
         self._cut(body)
         body.ops[:0] = variables
@@ -63,6 +76,8 @@ class _Cutter:
 
     def _cut(self, region: Region) -> tuple[int, bool]:
         """Returns the weight that is left, and whether the region must stay in the whole function."""
+        if region in self.whole_regions:
+            return weight(region), False
         weights, pinned = {}, set()
         for op in region.ops:
             inner = list(map(self._cut, op.regions))

@@ -202,7 +202,11 @@ class _FunctionWriter:
         more = "true" if integer(op.args[0]) == -1 else self.temporary(f"icmp ne i64 {following[0]}, {limit}")
         again = self.temporary(f"and {self.typed(body.yields[0])}, {more}")
         finished = integer(op.args[0]) is None and (op.attrs.get("cold") or op.attrs.get("wide"))
-        hint = f", !llvm.loop !{self.module.finished_loop()}" if finished or op.attrs.get("rare") or op.attrs.get("finished") else ""
+        hint = (
+            f", !llvm.loop !{self.module.finished_loop()}"
+            if finished or op.attrs.get("rare") or op.attrs.get("finished")
+            else ""
+        )
         self.lines.append(f"br i1 {again}, label {head}, label {end}{hint}")
         sources = [
             ((first, before), (then, self.block)) for first, then in zip(["0", *map(self.name, op.args[1:])], following)

@@ -196,6 +196,11 @@ class Op:
     def counted(self) -> bool:
         return self.opcode == "loop" and self.body.yields[0] is TRUE
 
+    @property
+    def space(self) -> str:
+        """Accesses in different spaces never overlap. Within one loop, a space may be known to fall into parts."""
+        return str(self.attrs.get("space") or "") and str(self.attrs["space"] + self.attrs.get("part", ""))
+
     def adopt(self, results: list[Value]) -> None:
         """Takes another operation's place as the maker of these."""
         self.results = results

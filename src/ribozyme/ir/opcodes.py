@@ -61,6 +61,7 @@ OPCODES: dict[str, Opcode] = {
     "store": Opcode(Effect.WRITE),  # address, value; for lanes, likewise
     "copy": Opcode(Effect.WRITE),  # destination, source, bytes; the two may overlap unless it is `disjoint`
     "fill": Opcode(Effect.WRITE),  # destination, byte, bytes
+    "prefetch": Opcode(Effect.ANY),  # any address, which may soon be read, or is for `writing`
     "verbatim": Opcode(Effect.ANY),  # an atomic operation or fence, kept as a template of LLVM's text
     "call": Opcode(Effect.ANY),
     "unreachable": Opcode(Effect.ANY),
@@ -93,7 +94,6 @@ OPCODES: dict[str, Opcode] = {
     "cell.slope": Opcode(Effect.READ),  # a cell or null, its tag, a fingerprint: of that float by the cell's own
     "tape.reserve": Opcode(Effect.FRESH),  # bytes, kept until the call is over
     "tape.extend": Opcode(Effect.ANY),  # bytes, to add to its last block
-    "tape.prefetch": Opcode(Effect.ANY),  # an address, beyond which the sweep will soon be `writing` or reading
     "tape.align": Opcode(Effect.ANY),  # makes the next block begin a cache line
     "tape.release": Opcode(Effect.ANY),  # frees a block of the tape and all later ones
     "arena.allocate": Opcode(Effect.FRESH),  # bytes, alignment

@@ -6,13 +6,14 @@ from ..structure.induction import count_loops
 from ..switches import Switches
 from .edges import peel_edges
 from .emptiness import assume_not_empty, cancel_addresses
+from .pivots import copy_pivots
 from .scratch import find_scratch, forget_births
 from .winners import isolate_winners
 
 _MOST_COPIED, _LARGEST_COPIED_FROM = 2500, 4000  # operations. In a larger program, compile time comes first
 
 
-def prepare_loops(program: Program, switches: Switches) -> None:
+def prepare_loops(program: Program, switches: Switches, taped: bool) -> None:
     size = sum(1 for function in program.functions.values() for _ in function.body.walk())
     allowance = _MOST_COPIED if switches.versioning and size <= _LARGEST_COPIED_FROM else 0
     for function in program.functions.values():
@@ -25,6 +26,9 @@ def prepare_loops(program: Program, switches: Switches) -> None:
                 find_scratch(checked(function, "emptiness"), allowance > 0)
                 forget_births(function)
                 isolate_winners(checked(function, "scratch"))
+            if allowance and taped:
+                forget_births(function)
+                copy_pivots(function)
             if allowance and switches.widening:
                 forget_births(function)
                 peel_edges(function)

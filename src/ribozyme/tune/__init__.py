@@ -5,8 +5,10 @@ from ..ir.simplify import simplify
 from ..ir.trace import checked
 from ..switches import Switches
 from .accumulations import sum_in_registers
+from .coefficients import gather_coefficients
 from .forwarding import forward_stores
 from .guards import hoist_guards
+from .recurrences import shorten_recurrences
 from .sums import reorder_sums
 from .zeros import skip_zero_adjoints
 
@@ -14,6 +16,9 @@ from .zeros import skip_zero_adjoints
 def tune(derivative: Derivative, switches: Switches) -> None:
     forward = [*[hoist_guards] * switches.versioning, *[reorder_sums] * (not switches.strict)]
     backward = [*[hoist_guards] * switches.versioning, forward_stores, skip_zero_adjoints, sum_in_registers]
+    for steps in () if switches.strict else (forward, backward):
+        steps += [gather_coefficients]
+    backward += [shorten_recurrences]
     for functions, steps in ((derivative.forward, forward), (derivative.backward, backward)):
         for function in functions:
             for step in steps:

@@ -45,7 +45,7 @@ class _Forwarding:
     def access(self, op: Op, b: Builder) -> None:
         address, tests, _ = self.nest.form(op.args[0], self.top)
         space, moving, at = (
-            op.attrs["space"],
+            op.space,
             op.args[0] if tests else address - address.constant,
             0 if tests else address.constant,
         )

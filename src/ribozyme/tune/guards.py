@@ -3,7 +3,7 @@
 from ..ir import Function, Op
 from ..ir.nodes import FALSE
 from ..loops.polynomials import Tests
-from ..loops.ranges import Nest
+from ..loops.ranges import Nest, likely
 from ..loops.sites import Site
 from ..loops.versions import specialise
 
@@ -31,7 +31,7 @@ def _hoist(loop: Op, body: Site) -> None:
     passing = []
     for guard, site in guards:
         proof = nest.holds(guard.args[0], site, way=False)
-        if proof is not None and (not proof or _runs_on_every_trip(site, body)):
+        if proof is not None and likely(proof) and (not proof or _runs_on_every_trip(site, body)):
             tests |= proof
             passing.append(guard)
     specialise(body.outer.region, loop, tests)

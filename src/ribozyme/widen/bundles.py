@@ -71,10 +71,14 @@ class Bundles:
 
     def conflict(self, first: Op, second: Op) -> bool:
         a, b = self.streams[first], self.streams[second]
-        if a.space != b.space or (a.opcode == b.opcode != "store") or (a, b) in self.independence.apart:
+        if not self.independence.may_meet(a, b):
             return False
         gap = b.offsets[second] - a.offsets[first]
-        return a.address != b.address or -moved(second).type.size < gap < moved(first).type.size
+        return (
+            a.address != b.address
+            or a in self.independence.ordered
+            or -moved(second).type.size < gap < moved(first).type.size
+        )
 
     def divide(self, run: list[Op]) -> None:
         stream, size = self.streams[run[0]], moved(run[0]).type.size
@@ -100,7 +104,7 @@ class Bundles:
         slope, start = stream.address.slope(index), stream.address.at(index, 0)
         if slope and slope.number and start.is_address and varying.isdisjoint(start.terms):
             stride, part = divmod(slope.number, size)
-            at_the_top = stream.site.region is self.shapes.loop.body
+            at_the_top = stream.site.region is self.shapes.loop.body and stream not in self.independence.ordered
             if stream.opcode == "accumulate" and (stride, part) == (1, 0) and at_the_top:
                 return Pattern.STENCIL, 1, self.reach + 1
             if not part and abs(stride) <= min(_LONGEST_RECORD, 4 * count):

@@ -11,6 +11,7 @@ from math import prod
 from ..ir import OPCODES, Const, Float, Op, Region
 from ..ir.nodes import integer
 from ..ir.opcodes import TRANSCENDENTAL
+from ..loops.ranges import Nest
 from .arithmetic import DIVISIONS, formula, is_native
 from .bundles import Bundle, Pattern
 from .candidates import Candidate
@@ -45,6 +46,7 @@ class Costs:
         floats = (result.type.bits for op in self.shapes.ops for result in op.results if isinstance(result.type, Float))
         self.lanes = candidate.machine.register_bits // max(floats, default=64)  # of one register
         self.block = self.region(candidate.loop.body)
+        self.reads_its_own_results = _reads_its_own_results(candidate)
         self.has_formulas = any(op.opcode in TRANSCENDENTAL for op in self.shapes.ops)
 
     def total(self, inner: Op) -> float:
@@ -89,6 +91,21 @@ class Costs:
             spread = opcode == "accumulate" and self.candidate.nest.varies(bundle.address)
             return 1 + spread * _ACROSS_LANES / 2
         if bundle.pattern is Pattern.ROWS:
-            return self.lanes * (each + 0.5) + 3 * elements
+            return self.lanes * (2 * each + 1) + 8 * elements
         length = abs(bundle.stride)
         return length * each + elements * (length - 1 + (bundle.stride != 1))
+
+
+def _reads_its_own_results(candidate: Candidate) -> bool:
+    """As a triangular solve does. A vector cannot be loaded until a store to one of its elements is over."""
+    loop, site = candidate.loop, candidate.nest.root.outer
+    around = site and next((each for each in site.outwards() if each.loop), None)
+    if not around or not candidate.carried.reductions or loop.attrs.get("downward"):
+        return False
+    streams, nest = (bundle.stream for bundle in candidate.bundles.of.values()), Nest(around)
+    loads = {(s.space, s.address.slope(loop.body.params[0])) for s in streams if s.opcode == "load"}
+    stores = ((op, nest.form(op.args[0], where).polynomial) for op, where in around.walk() if op.opcode == "store")
+    return any(
+        (slope := address.slope(around.region.params[0])) and slope.number and (op.space, slope) in loads
+        for op, address in stores
+    )

@@ -16,7 +16,7 @@ from ..loops.ranges import Form, Nest, both, likely
 from ..loops.sites import Site
 from .shapes import ACCESSES, Shapes, moved
 
-_MOST_PAIRS = 400
+_MOST_PAIRS, _NEAR = 400, 4
 
 
 @dataclass(eq=False)
@@ -42,7 +42,7 @@ def find_streams(nest: Nest, shapes: Shapes) -> dict[Op, Stream]:
     for op, site in nest.root.walk():
         if op.opcode in ACCESSES and op.args[0] not in shapes.private:
             address, tests, _ = nest.form(op.args[0], site)
-            key = (op.opcode, op.attrs.get("space", ""), site, address - address.constant)
+            key = (op.opcode, op.space, site, address - address.constant)
             stream = found[op] = streams.setdefault(key, Stream(*key))
             stream.offsets[op] = address.constant
             stream.tests |= tests
@@ -50,11 +50,16 @@ def find_streams(nest: Nest, shapes: Shapes) -> dict[Op, Stream]:
 
 
 class Independence:
-    def __init__(self, nest: Nest, streams: dict[Op, Stream], starts: set[Value]) -> None:
-        self.starts = starts  # of blocks
+    def __init__(self, nest: Nest, streams: dict[Op, Stream], starts: set[Value], in_lanes: bool = True) -> None:
+        self.starts, self.in_lanes = starts, in_lanes  # of blocks
         self.nest, self.body, self.index = nest, nest.root, nest.root.region.params[0]
         self.streams = list(dict.fromkeys(streams.values()))
         self.apart: set[tuple[Stream, Stream]] = set()  # those that do not meet even within one trip
+        self.ordered: set[Stream] = set()  # those that meet in different trips, and whose accesses must not move
+
+    def may_meet(self, a: Stream, b: Stream) -> bool:
+        """In a way that makes their order matter."""
+        return a.space == b.space and (a.opcode != b.opcode or a.opcode == "store") and (a, b) not in self.apart
 
     def prove(self) -> Tests | None:
         by_space, tests = defaultdict(list), Tests()
@@ -63,7 +68,7 @@ class Independence:
         if "" in by_space and any(stream.opcode != "load" for stream in self.streams):
             return None
         pairs = [pair for streams in by_space.values() for pair in combinations_with_replacement(streams, 2)]
-        pairs = [(a, b) for a, b in pairs if a.opcode != b.opcode or a.opcode == "store"]
+        pairs = [(a, b) for a, b in pairs if self.may_meet(a, b)]
         for a, b in pairs if len(pairs) <= _MOST_PAIRS else ():
             if (proof := both(a.tests, b.tests, self.pair(a, b))) is None:
                 return None
@@ -78,12 +83,21 @@ class Independence:
         for proof in (self.in_own_windows, self.in_own_columns) if same_block else ():
             if likely(tests := proof(a, b)):
                 return tests
-        if a is b:
-            return None
-        if (tests := self.in_different_ranges(a, b)) is None and (tests := self.in_different_blocks(a, b)) is None:
-            return None
-        self.apart |= {(a, b), (b, a)}
-        return tests
+        for proof in (self.in_different_ranges, self.in_different_blocks) if not self.follow_each_other(a, b) else ():
+            if (tests := proof(a, b)) is not None:
+                self.apart |= {(a, b), (b, a)}
+                return tests
+        if same_block and (tests := self.in_order(a, b)) is not None:
+            self.ordered |= {a, b}
+            return tests
+        return None
+
+    def follow_each_other(self, a: Stream, b: Stream) -> bool:
+        """One goes where the other went a few trips ago, so their ranges are sure to overlap."""
+        gap, slope = b.address - a.address, a.address.slope(self.index)
+        for term in self.nest.local.intersection(gap.terms).difference([self.index]):
+            gap = gap.at(term, 0) if not term.op else gap
+        return a is b or bool(slope and any((gap - slope * lag).number is not None for lag in range(-_NEAR, _NEAR + 1)))
 
     def are_different_fields(self, a: Stream, b: Stream) -> bool:
         """As `p[i].x` and `p[j].y` are."""
@@ -135,6 +149,22 @@ class Independence:
                 row = Polynomial.of(width) * gcd(*(factor for _, factor in moves))
                 return both(trips.tests, self.nest.require(row - trips.polynomial * abs(step), self.body))
         return None
+
+    def in_order(self, a: Stream, b: Stream) -> Tests | None:
+        """Where two trips meet, the earlier one's access comes first in the body, as in `v[i] = v[i] + v[i + 1]`."""
+        slope, gap, loop = a.address.slope(self.index), b.address - a.address, self.body.op
+        if not self.in_lanes or not loop or loop.attrs.get("downward") or not slope or not (step := slope.number):
+            return None
+        nested = any(around.loop for stream in (a, b) for around in stream.site.outwards(self.body))
+        if nested or self.nest.varies(gap) or self.nest.varies(a.address.at(self.index, 0)):
+            return None
+        order, proofs = {op: number for number, (op, _) in enumerate(self.body.walk())}, []
+        for (x, mine), (y, theirs) in product(zip(a.offsets, a.bytes), zip(b.offsets, b.bytes)):
+            first, second, distance = (mine, theirs, gap) if order[x] <= order[y] else (theirs, mine, -gap)
+            # The first one's next trip has passed the second.
+            lead = -distance + (first.start - second.stop) if step > 0 else distance + (second.start - first.stop)
+            proofs.append(self.nest.require(lead + abs(step), self.body))
+        return tests if likely(tests := both(*proofs)) else None
 
     def in_different_blocks(self, a: Stream, b: Stream) -> Tests | None:
         """Whatever their indices, as with two buffers that trade roles."""

@@ -16,6 +16,10 @@ class Machine:
     has_masks: bool  # on loads and stores
     formulas: dict[str, Callable[..., Approximation]] = field(repr=False)
 
+    @property
+    def registers(self) -> int:
+        return 32 if self.register_bits == 512 else 16
+
     def lanes(self, type: Scalar) -> int:
         return self.register_bits // type.bits
 

@@ -7,10 +7,11 @@ the lanes side by side. So where the lanes agree on an index, it is a plain vect
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from ..differentiate.links import total
-from ..ir import I1, PTR, Builder, Lanes, Op, Scalar, Value, const
+from ..ir import I1, PTR, Builder, Lanes, Op, Region, Scalar, Value, const
 from ..ir.nodes import undef
 from .bundles import Bundle
 from .shapes import moved
@@ -18,7 +19,7 @@ from .shapes import moved
 if TYPE_CHECKING:
     from .rewrite import Rewrite
 
-_CACHE_LINE = 64
+_CACHE_LINE, _AHEAD, _BEHIND = 64, 4096, 16384  # bytes
 
 
 class Accesses:
@@ -75,7 +76,11 @@ class Accesses:
     def uniform(self, bundle: Bundle) -> None:
         b, op = self.b, bundle.place
         if op.opcode == "load":
-            self.rewrite.keep(op)
+            if self.is_loaded_first(bundle):
+                address = bundle.address.address(self.before)
+                self.rewrite.same[op.result] = self.before.load(op.result.type, address, **op.attrs)
+            else:
+                self.rewrite.keep(op)
             self.rewrite.same |= {other.result: self.rewrite.get(op.result) for other in bundle.members}
             return
         terms = self.elements(bundle, masked=True)[0]
@@ -91,6 +96,13 @@ class Accesses:
 
         self.afterwards.append(add_up)
 
+    def is_loaded_first(self, bundle: Bundle) -> bool:
+        """Whether a uniform load may be made before the loop. LLVM does not know that no trip stores there."""
+        ops = (body := self.rewrite.candidate.loop.body).ops
+        if bundle.stream.site.region is not body or self.rewrite.varies_within(bundle.address):
+            return False
+        return all(op.opcode != "guard" for op in Region([], ops[: ops.index(bundle.place)]).walk(guards=False))
+
     def variable(self, type: Scalar) -> Value:
         """One that starts as zero and lasts for the whole loop."""
         self.before.store(address := self.before.alloca(type.size, 64), const(type, 0))
@@ -103,8 +115,8 @@ class Accesses:
         order = range(self.count)[:: 1 if bundle.stride > 0 else -1]
         start = b.offset(bundle.address.address(b, rewrite.in_first_lane), order[0] * -length * type.size)
         width = min(self.count, rewrite.machine.register_bits // 8 // type.size) if length > 1 else self.count
-        for line in range(0, self.count * length * type.size, _CACHE_LINE) if op.attrs.get("distant") else ():
-            b.emit("tape.prefetch", [b.offset(start, line)], writing=op.opcode != "load")
+        if op.attrs.get("distant"):
+            self.prefetch(start, self.count * length * type.size, writing=op.opcode != "load")
         cells = [(lane, element) for lane in order for element in range(length)]
         elements, pieces = {} if op.opcode == "load" else self.elements(bundle), []
         for at in range(0, len(cells), width):
@@ -119,6 +131,11 @@ class Accesses:
                 self.write(op.opcode, address, self.interleave(elements, piece), mask, attrs)
         if pieces:
             self.deal(bundle, _join(b, pieces), length, order)
+
+    def prefetch(self, start: Value, size: int, writing: bool) -> None:
+        """The backward sweep goes up each stretch of the tape, and then to the one below. No processor foresees it."""
+        for line, distance in product(range(0, size, _CACHE_LINE), (_AHEAD,) if writing else (_AHEAD, -_BEHIND)):
+            self.b.emit("prefetch", [self.b.offset(start, line + distance)], writing=writing)
 
     def deal(self, bundle: Bundle, block: Value, length: int, order: range) -> None:
         for op, element in bundle.members.items():

@@ -15,6 +15,8 @@ from ..loops.ranges import Nest
 from ..loops.sites import Site
 from .shapes import ACCESSES, moved
 
+Conditions = dict[tuple[Polynomial, bool], None]  # a branch's condition or a loop's limit, and whether it is not zero
+
 
 class _Row(NamedTuple):
     opcode: str
@@ -29,7 +31,7 @@ class _Use(NamedTuple):
     op: Op
     site: Site
     position: Value
-    conditions: dict[tuple[Value, bool], None] | None  # under which it is sure to go over the whole row
+    conditions: Conditions | None  # under which it is sure to go over the whole row
     repeated: bool
 
 
@@ -49,7 +51,7 @@ def pack_rows(nest: Nest) -> Tests | None:
     for row, uses in rows.items():
         sure = next((use.conditions for use, _ in uses if use.repeated and use.conditions is not None), None)
         if sure is not None:
-            covered = [(use, needs) for use, needs in uses if _implies(use, sure, nest)]
+            covered = [(use, needs) for use, needs in uses if _conditions(nest, use.site).keys() >= sure.keys()]
             _pack(nest.root, row, sure, [use for use, _ in covered])
             tests = {test: None for _, needs in covered for test in [*(tests or ()), *needs]}
     return tests
@@ -68,24 +70,28 @@ def _row(nest: Nest, op: Op, site: Site) -> tuple[_Row, _Use, Tests] | None:
         return None
     if any(part is None or nest.varies(part) for part in fixed):
         return None
-    conditions = {(around.op.args[0], around.region is around.op.body): None for around in path if around.op}
+    conditions = _conditions(nest, site)
     certain = all(around.op and (not around.loop or around.op.counted) for around in path)
-    certain &= nest.local.isdisjoint(value for value, _ in conditions)
+    certain &= not any(nest.varies(value) for value, _ in conditions)
     repeated = sum(bool(around.loop) for around in path) > 1
     row = _Row(op.opcode, op.attrs.get("space", ""), moved(op).type, start, step, length.polynomial)
     return row, _Use(op, site, index, conditions if certain else None, repeated), tests | length.tests
 
 
-def _implies(use: _Use, conditions: dict[tuple[Value, bool], None], nest: Nest) -> bool:
-    own = {(around.op.args[0], around.region is around.op.body) for around in use.site.outwards(nest.root) if around.op}
-    return own >= conditions.keys()
+def _conditions(nest: Nest, site: Site) -> Conditions:
+    found = Conditions()
+    for around in site.outwards(nest.root):
+        if around.op and around.outer:
+            value, tests, _ = nest.form(around.op.args[0], around.outer)
+            found[Polynomial.of(around.op.args[0]) if tests else value, around.region is around.op.body] = None
+    return found
 
 
-def _pack(body: Site, row: _Row, conditions: dict[tuple[Value, bool], None], uses: list[_Use]) -> None:
+def _pack(body: Site, row: _Row, conditions: Conditions, uses: list[_Use]) -> None:
     first, last, size = Builder(), Builder(), row.type.size
     wanted: Value = TRUE
-    for value, way in conditions:  # a branch's condition, or a loop's limit
-        met = first.compare("ne", value, 0) if value.type.bits > 1 else value if way else first.invert(value)
+    for value, way in conditions:
+        met = first.compare("ne" if way else "eq", value.build(first), 0)
         wanted = first.op("and", first.op("freeze", met), wanted)
     length = first.select(wanted, row.length.build(first), 0)
     scratch, space = first.op("scratch", first.mul(length, size), type=PTR), f"row.{uses[0].op.args[0].serial}"

@@ -7,20 +7,20 @@ the addresses that they really have, so it does not matter how they come by them
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial, reduce
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from typing import NamedTuple
 
 from ..differentiate.links import total
-from .arithmetic import DIVISIONS
 from ..graphs import reachable
 from ..ir import OPCODES, Builder, Effect, Float, Op, Region, Value, const
 from ..ir.nodes import FALSE, TRUE
 from ..loops.indices import reindex, turn_upward
-from ..loops.polynomials import Polynomial, Tests, build_tests
+from ..loops.polynomials import Tests, build_tests
 from ..loops.ranges import Nest
 from ..loops.reductions import Carried
 from ..loops.sites import Site
+from .arithmetic import DIVISIONS
 from .shapes import ACCESSES, moved
 
 Row = dict[Value, Value]  # one row's copy of each value
@@ -72,7 +72,7 @@ class Rows:
         self.outer = turn_upward(original.clone({}))
         self.body = body = self.outer.body
         self.inner = turn_upward(_flatten(body))
-        if not all(_is_plain(op) for op in body.walk(guards=False) if op is not self.inner):
+        if not all(is_plain(op) for op in body.walk(guards=False) if op is not self.inner):
             raise Unsuitable
         self.sums = [at for at, found in Carried(self.outer).reductions.items() if found.by in ("fadd", "add")]
         writes = (op for op in body.walk(guards=False) if op.opcode in ("store", "accumulate"))
@@ -169,6 +169,7 @@ class Rows:
         limit, results = original.args[0], original.results
         original.results = [Value(result.type, original) for result in results]
         with b.loop(b.op("udiv", b.add(limit, count - 1), count), *original.args[1:]) as groups:
+            groups.attrs["left_over"] = True
             first, carried = b.mul(groups.body.params[0], count), groups.body.params[1:]
             left = b.op("umin", b.sub(limit, first), count)
             whole = b.compare("eq", left, count)
@@ -180,16 +181,15 @@ class Rows:
 
             def one_by_one() -> list[Value]:
                 reindex(turn_upward(original), lambda inside, index: inside.add(index, first))
-                original.args = [left, *carried]
+                original.args, original.attrs["left_over"] = [left, *carried], True
                 return b.insert(original)[1:]
 
             groups.body.yields[1:] = b.branch(passed, together, one_by_one)
-        b.branch(TRUE, *[lambda: [limit, *groups.results[1:]]] * 2)
-        b.region.ops[-1].adopt(results)
+        stand_for(b, results, [limit, *groups.results[1:]])
 
     def finals(self, b: Builder, rows: list[Row]) -> list[Value]:
         shares = [[row.get(value, value) for row in rows] for value in self.body.yields]
-        return [reduce(partial(_add, b), each) if at in self.sums else each[-1] for at, each in enumerate(shares)][1:]
+        return [added_up(b, each) if at in self.sums else each[-1] for at, each in enumerate(shares)][1:]
 
 
 Test = Callable[[list[Row]], Value]
@@ -201,8 +201,14 @@ def copy_into(b: Builder, ops: Iterable[Op], row: Row) -> None:
         row |= zip(op.results, b.insert(op.clone(row)))
 
 
-def _add(b: Builder, x: Value, y: Value) -> Value:
-    return total(b, x, y) if isinstance(x.type, Float) else b.add(x, y)
+def added_up(b: Builder, shares: list[Value]) -> Value:
+    return reduce(partial(total, b) if isinstance(shares[0].type, Float) else b.add, shares)
+
+
+def stand_for(b: Builder, results: list[Value], values: list[Value]) -> None:
+    """Gives the results of an operation that has been replaced these values."""
+    b.branch(TRUE, lambda: values, lambda: values)
+    b.region.ops[-1].adopt(results)
 
 
 def hot_loops(region: Region) -> list[Op]:
@@ -224,7 +230,7 @@ def _flatten(body: Region) -> Op:
     return inner
 
 
-def _is_plain(op: Op) -> bool:
+def is_plain(op: Op) -> bool:
     if op.opcode in ACCESSES:
         return bool(op.attrs.get("space")) and not op.attrs.get("volatile") and not op.attrs.get("atomic")
     return op.opcode in ("if", "guard", "tape.reserve") or OPCODES[op.opcode].effect is Effect.PURE

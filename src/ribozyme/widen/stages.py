@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from ..ir import Builder, Op, Region, Value
 from ..ir.nodes import integer
-from ..loops.indices import reindex
-from ..loops.polynomials import build_tests
-from ..loops.versions import chill
+from ..loops.indices import reindex, turn_upward
+from ..loops.versions import build_tests_early, chill
 from .bundles import Pattern
 from .carried import Gathering
 from .costs import Costs, scalar_cost
@@ -20,18 +19,22 @@ from .rewrite import Rewrite
 from .sifting import costly_branch, sift
 
 _SHORT_BODY, _MEDIUM_BODY, _LONG_BODY, _FOR_A_MASK = 16, 120, 300, 12  # in floating-point additions
+_JUST_STORED = 2  # elements
 _SMALL_NEST = 120  # operations, which may be built twice
 
 
 class _Stage(NamedTuple):
     lanes: int
     masked: bool = False
+    spared: int = 0  # the last trips, which it leaves to the loop as it was
 
 
 def _stages(costs: Costs) -> list[_Stage]:
     """Several registers side by side hide the latency of a short body, and share its uniform work."""
     candidate, lanes, shapes = costs.candidate, costs.lanes, costs.shapes
     most, bundles = max(integer(candidate.loop.args[0]) or 0, 0) or 4 * lanes, set(candidate.bundles.of.values())
+    if any(around.loop and around.loop.attrs.get("left_over") for around in candidate.nest.root.outwards()):
+        return [_Stage(lanes, candidate.machine.has_masks)]
     if inner := [op for op in shapes.ops if op.opcode == "loop"]:
         leaves = (op for op in inner if not any(each.opcode == "loop" for each in op.body.walk(guards=False)))
         busiest = max(leaves, key=costs.total)
@@ -46,6 +49,8 @@ def _stages(costs: Costs) -> list[_Stage]:
             return [_Stage(registers * lanes), last]
         is_outermost = not any(around.loop for around in list(candidate.nest.root.outwards())[1:])
         return [last._replace(lanes=registers * lanes) if is_outermost else last]
+    if costs.reads_its_own_results:
+        return [_Stage(lanes, spared=_JUST_STORED)]
     records = any(bundle.pattern is Pattern.RECORDS and abs(bundle.stride) > 1 for bundle in bundles)
     remainder = scalar_cost(candidate.loop.body, lambda _: 0) * (lanes - 1) / 2
     masked = candidate.machine.has_masks and (costs.block * 1.3 + _FOR_A_MASK) * (1 + records) < remainder
@@ -61,16 +66,19 @@ def _stages(costs: Costs) -> list[_Stage]:
 
 def replace_by_stages(b: Builder, loop: Op, costs: Costs, widen_within: Callable[[Op], object]) -> None:
     candidate, limit, stages = costs.candidate, loop.args[0], _stages(costs)
+    if not candidate.loop.attrs.get("downward"):
+        turn_upward(loop)
     fewest = max(stages[0].lanes // 4 * (len(stages) == 1), 2) if stages[-1].masked else stages[-1].lanes
-    passed = b.select(b.compare("uge", limit, fewest), build_tests(b, candidate.tests), 0)
+    fewest += stages[-1].spared
+    passed = b.select(b.compare("uge", limit, fewest), build_tests_early(b, candidate.tests, candidate.nest.root), 0)
 
     def wide() -> list[Value]:
         if found := costly_branch(costs):
             widen_within(strips := sift(b, candidate.loop, *found, loop.args[1:]))
             return [limit, *strips.results[1:]]
         gathering, done = Gathering(b, candidate.carried, loop.args[1:]), b.add(0, 0)
-        for lanes, masked in stages:
-            start, done = done, limit if masked else b.op("and", limit, -lanes)
+        for lanes, masked, spared in stages:
+            start, done = done, limit if masked else b.op("and", b.sub(limit, spared), -lanes)
             Rewrite(b, candidate, lanes).run(start, done, gathering, masked)
         return [done, *gathering.finals()]
 

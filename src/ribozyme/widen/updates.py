@@ -6,36 +6,53 @@ from ..ir import Builder, Op, Region, Value
 from ..loops.ranges import Nest, are_apart
 from .shapes import ACCESSES
 
+_ADDED_TO = {"store": (1,), "fadd": (0, 1), "fsub": (0,), "fmuladd": (2,)}
 
-def find_additions(nest: Nest) -> None:
-    """Only a space to which nothing else is done is worth it: any other must be shown to be each trip's own."""
+
+def find_additions(nest: Nest, anywhere: bool = False) -> None:
+    """Unless they are wanted `anywhere`, only in a space to which nothing else is done.
+
+    Any other must be shown to be each trip's own.
+    """
     ops = list(nest.root.walk())
     uses = Counter(value for _, value in nest.root.region.uses())
-    additions = {op: load for op, site in ops if op.opcode == "store" and (load := _loaded(op, site.region, uses))}
-    parts = {*additions, *additions.values()}
-    spoilt = {op.attrs.get("space") for op, _ in ops if op.opcode in ACCESSES and op not in parts}
+    additions = {op: found for op, site in ops if op.opcode == "store" and (found := _steps(op, site.region, uses))}
+    parts = {*additions, *(steps[0] for steps in additions.values())}
+    spoilt = {op.space for op, _ in ops if op.opcode in ACCESSES and op not in parts and not anywhere}
     for op, site in ops:
-        if op in additions and op.attrs.get("space") not in spoilt:
-            step, old, b = op.args[1].op, additions[op].result, Builder(location=op.location)
-            assert step
+        if op in additions and op.space not in spoilt:
+            (load, step, *_), b = additions[op], Builder(location=op.location)
             x, y = step.args[:2]
-            term = b.op("fmul", x, y, flags="contract") if step.opcode == "fmuladd" else y if x is old else x
-            b.emit("accumulate", [op.args[0], b.op("fneg", term) if step.opcode == "fsub" else term], **op.attrs)
-            site.region.ops[(at := site.region.ops.index(op)) : at + 1] = b.region.ops
-            site.region.ops = [other for other in site.region.ops if other not in (step, additions[op])]
+            term = b.op("fmul", x, y, flags="contract") if step.opcode == "fmuladd" else y if x is load.result else x
+            term = b.op("fneg", term) if step.opcode == "fsub" else term
+            site.region.ops[(at := site.region.ops.index(step)) : at + 1] = b.region.ops
+            site.region.ops.remove(load)
+            site.region.substitute({step.result: term})
+            op.opcode = "accumulate"
 
 
-def _loaded(store: Op, region: Region, uses: Counter[Value]) -> Op | None:
-    """The load that a store adds to, if nothing in between can have changed that."""
-    if not (step := store.args[1].made_by("fadd", "fsub", "fmuladd")) or uses[step.result] != 1:
-        return None
-    for old in {"fadd": step.args, "fsub": step.args[:1], "fmuladd": step.args[2:]}[step.opcode]:
-        load = old.made_by("load")
-        if load and load.args[0] is store.args[0] and uses[old] == 1 and load in region.ops and step in region.ops:
-            between = Region([], region.ops[region.ops.index(load) : region.ops.index(store)]).walk()
-            writes = (
-                op for op in between if op.opcode == "store" and op.attrs.get("space") == store.attrs.get("space")
-            )
-            if all(are_apart(op, store) for op in writes):
-                return load
+def _steps(store: Op, region: Region, uses: Counter[Value]) -> list[Op] | None:
+    """The load that a store adds to and the additions after it, if nothing in between can have changed what it read."""
+    paths = [[store]]
+    for path in paths:
+        for value in (path[0].args[at] for at in _ADDED_TO[path[0].opcode]):
+            if not (op := value.made_by("load", "fadd", "fsub", "fmuladd")) or uses[value] != 1 or op not in region.ops:
+                continue
+            if op.opcode != "load":
+                paths += [[op, *path]] * (len(path) == 1 or "reassoc" in path[0].attrs.get("flags", ""))
+            elif op.args[0] is store.args[0] and len(path) > 1:
+                between = Region([], region.ops[region.ops.index(op) : region.ops.index(store)]).walk()
+                writes = (each for each in between if each.opcode in ("store", "accumulate"))
+                if all(each.space != store.space or are_apart(each, store) for each in writes):
+                    return [op, *path]
     return None
+
+
+def sink_additions(body: Region) -> None:
+    """To the end of a trip, where they come after whatever the next trip stores in their place."""
+    for addition in [op for op in body.ops if op.opcode == "accumulate"]:
+        later = Region([], body.ops[body.ops.index(addition) + 1 :]).walk()
+        others = [op for op in later if op.opcode in ("load", "store") and op.space == addition.space]
+        if others and all(are_apart(op, addition) for op in others):
+            body.ops.remove(addition)
+            body.ops.append(addition)

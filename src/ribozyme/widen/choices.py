@@ -1,0 +1,120 @@
+"""Chooses what to do with each loop of a function, by guesses at its time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ..ir import Builder, Function, Op, Value
+from ..loops.blocks import block_starts
+from ..loops.indices import turn_upward
+from ..loops.reductions import Carried
+from ..loops.sites import Site
+from ..switches import Switches
+from .candidates import Candidate, examine, may_reorder_sums
+from .costs import Costs, scalar_cost, trips
+from .machine import Machine
+from .rows import Rows, Unsuitable, hot_loops
+from .splitting import split_serial_loops
+from .stages import replace_by_stages
+from .tiles import Tile
+from .updates import sink_additions
+from .wavefronts import Wavefront
+
+DEEPEST_TILE = 2  # loops
+_OUTERMOST_TRIPS, _LEAST_GAIN = 200, 1.15
+_PER_LOOP, _PER_OVERLAP = 60, 4  # what is taken from the allowance: operations, and copies of a nest
+
+
+class Chooser:
+    def __init__(self, function: Function, machine: Machine, switches: Switches, allowance: int) -> None:
+        self.function, self.machine, self.switches, self.allowance = function, machine, switches, allowance
+        self.top = Site(function.body)
+        self.forget()
+
+    def forget(self) -> None:
+        """Call this when the function has changed."""
+        self.starts: set[Value] = block_starts(self.function)
+        self.best: dict[Op, tuple[float, Costs | None]] = {}
+
+    def choose(self, loop: Op, site: Site) -> tuple[float, Costs | None]:
+        """The least that a loop can cost, and how to widen it if that is the way."""
+        if loop not in self.best:
+            (body,), outermost = site.inside(loop), not any(around.loop for around in site.outwards())
+            count = trips(loop, _OUTERMOST_TRIPS) if outermost else trips(loop)
+            sites = dict(body.walk())
+            self.best[loop] = count * scalar_cost(loop.body, lambda inner: self.choose(inner, sites[inner])[0]), None
+            if not loop.attrs.get("cold") and (candidate := self.examine(loop, site)):
+                costs = Costs(candidate)
+                if costs.whole(count) * _LEAST_GAIN < self.best[loop][0]:
+                    self.best[loop] = costs.whole(count), costs
+        return self.best[loop]
+
+    def examine(self, loop: Op, site: Site) -> Candidate | None:
+        """Lanes go upward. A loop whose trips must keep their order is turned, if that lets it be widened."""
+        if found := examine(loop, site, self.starts, self.machine, self.switches):
+            return found
+        if loop.attrs.get("downward") and not hot_loops(loop.body) and not Carried(loop).serial:
+            turned = turn_upward(loop.clone({}))
+            sink_additions(turned.body)
+            return examine(turned, site, self.starts, self.machine, self.switches)
+        return None
+
+    def split(self) -> bool:
+        """Only the loops that will not be in lanes in any other way."""
+
+        def serial(site: Site) -> Iterator[Op]:
+            for op in (op for op in site.region.ops if op.opcode in ("if", "loop")):
+                if op.opcode == "if" or not self.choose(op, site)[1]:
+                    yield from [op] * (op.opcode == "loop")
+                    yield from (found for inner in site.inside(op) for found in serial(inner))
+
+        return split_serial_loops(self.function, set(serial(self.top)), self.machine)
+
+    def overlap(self, site: Site | None = None) -> bool:
+        """Lets some trips of an outer loop go on together, in a tile or a wavefront."""
+        site = site or self.top
+        ops, site.region.ops, changed = site.region.ops, [], False
+        for op in ops:
+            hot = op.opcode == "loop" and not op.attrs.get("cold") and not op.attrs.get("left_over")
+            scalar = hot and not self.choose(op, site)[1]
+            if scalar and (plan := self.plan_overlap(op, site)):
+                self.allowance -= _PER_OVERLAP * sum(1 for _ in op.body.walk(guards=False))
+                plan.build(Builder(site.region, op.location), op)
+                changed = True
+                continue
+            site.region.ops.append(op)
+            for inner in site.inside(op) if scalar or op.opcode == "if" else ():
+                changed |= self.overlap(inner)
+        return changed
+
+    def plan_overlap(self, loop: Op, site: Site) -> Wavefront | Tile | None:
+        if loop.counted and self.allowance > 0 and "tiled" not in loop.attrs and may_reorder_sums(loop, self.switches):
+            widened = [inner for inner in hot_loops(loop.body) if self.best[inner][1]]
+            with suppress(Unsuitable):
+                if not widened:
+                    return Wavefront(Rows(loop, site))
+                if _depth(loop, widened) <= DEEPEST_TILE:
+                    return Tile(loop, site, self.starts, self.machine, not self.switches.strict)
+        return None
+
+    def widen(self, site: Site | None = None) -> bool:
+        site = site or self.top
+        ops, site.region.ops, changed = site.region.ops, [], False
+        for op in ops:
+            costs = self.choose(op, site)[1] if op.opcode == "loop" and self.allowance > 0 else None
+            if costs:
+                self.allowance -= len(costs.shapes.ops) + _PER_LOOP
+                b = Builder(site.region, op.location)
+                replace_by_stages(b, op, costs, lambda made: self.widen(*site.inside(made)))
+                changed = True
+                continue
+            site.region.ops.append(op)
+            for inner in site.inside(op) if op.opcode in ("if", "loop") else ():
+                changed |= self.widen(inner)
+        return changed
+
+
+def _depth(loop: Op, widened: list[Op]) -> int:
+    """How many loops there are from this one down to those that are widened."""
+    return 0 if loop in widened else 1 + max((_depth(inner, widened) for inner in hot_loops(loop.body)), default=0)
