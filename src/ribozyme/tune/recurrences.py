@@ -1,6 +1,6 @@
 """Shortens the wait from one trip of a backward loop to the next.
 
-The adjoints that a trip hands on are linear in those that it is handed. The coefficients do not depend on earlier trips,
+The adjoints that a trip hands on are linear in those that it is handed. The coefficients wait for no earlier trip,
 so they can be worked out meanwhile, or in lanes. Only one product and sum for each is left in the way.
 """
 
@@ -36,7 +36,7 @@ def _shorten(loop: Op, positions: list[int]) -> None:
     if max(depth[body.yields[at]] - len(form) for at, form in following.items()) >= _LEAST_SAVED:
         for at, form in following.items():
             value = form.pop(None, const(body.yields[at].type, 0))
-            for param in sorted(form, key=lambda param: param is body.params[at]):  # its own comes last
+            for param in sorted(filter(None, form), key=lambda param: param is body.params[at]):  # its own comes last
                 value = b.op("fadd", value, b.op("scale", param, form[param], flags=PRODUCT), flags=PRODUCT)
             body.yields[at] = value
         body.ops += b.region.ops

@@ -7,18 +7,15 @@ from contextlib import suppress
 
 from ..ir import Builder, Function, Op, Value
 from ..loops.blocks import block_starts
-from ..loops.indices import turn_upward
-from ..loops.reductions import Carried
 from ..loops.sites import Site
 from ..switches import Switches
-from .candidates import Candidate, examine, may_reorder_sums
+from .candidates import examine, may_reorder_sums
 from .costs import Costs, scalar_cost, trips
 from .machine import Machine
 from .rows import Rows, Unsuitable, hot_loops
 from .splitting import split_serial_loops
 from .stages import replace_by_stages
 from .tiles import Tile
-from .updates import sink_additions
 from .wavefronts import Wavefront
 
 DEEPEST_TILE = 2  # loops
@@ -44,21 +41,13 @@ class Chooser:
             count = trips(loop, _OUTERMOST_TRIPS) if outermost else trips(loop)
             sites = dict(body.walk())
             self.best[loop] = count * scalar_cost(loop.body, lambda inner: self.choose(inner, sites[inner])[0]), None
-            if not loop.attrs.get("cold") and (candidate := self.examine(loop, site)):
+            if not loop.attrs.get("cold") and (
+                candidate := examine(loop, site, self.starts, self.machine, self.switches)
+            ):
                 costs = Costs(candidate)
                 if costs.whole(count) * _LEAST_GAIN < self.best[loop][0]:
                     self.best[loop] = costs.whole(count), costs
         return self.best[loop]
-
-    def examine(self, loop: Op, site: Site) -> Candidate | None:
-        """Lanes go upward. A loop whose trips must keep their order is turned, if that lets it be widened."""
-        if found := examine(loop, site, self.starts, self.machine, self.switches):
-            return found
-        if loop.attrs.get("downward") and not hot_loops(loop.body) and not Carried(loop).serial:
-            turned = turn_upward(loop.clone({}))
-            sink_additions(turned.body)
-            return examine(turned, site, self.starts, self.machine, self.switches)
-        return None
 
     def split(self) -> bool:
         """Only the loops that will not be in lanes in any other way."""

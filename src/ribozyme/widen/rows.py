@@ -1,7 +1,7 @@
 """A nest of two loops, seen as rows: what comes before the inner loop, that loop, and what comes after it.
 
-Several rows can be under way at once if nothing that they touch is in the way. That is tested for each group of rows, on
-the addresses that they really have, so it does not matter how they come by them.
+Several rows can be under way at once if nothing that they touch is in the way. That is tested for each group of rows,
+on the addresses that they really have, so it does not matter how they come by them.
 """
 
 from __future__ import annotations

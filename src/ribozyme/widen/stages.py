@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..ir import Builder, Op, Region, Value
 from ..ir.nodes import integer
-from ..loops.indices import reindex, turn_upward
+from ..loops.indices import reindex
 from ..loops.versions import build_tests_early, chill
 from .bundles import Pattern
 from .carried import Gathering
@@ -66,8 +66,6 @@ def _stages(costs: Costs) -> list[_Stage]:
 
 def replace_by_stages(b: Builder, loop: Op, costs: Costs, widen_within: Callable[[Op], object]) -> None:
     candidate, limit, stages = costs.candidate, loop.args[0], _stages(costs)
-    if not candidate.loop.attrs.get("downward"):
-        turn_upward(loop)
     fewest = max(stages[0].lanes // 4 * (len(stages) == 1), 2) if stages[-1].masked else stages[-1].lanes
     fewest += stages[-1].spared
     passed = b.select(b.compare("uge", limit, fewest), build_tests_early(b, candidate.tests, candidate.nest.root), 0)

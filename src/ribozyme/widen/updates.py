@@ -46,13 +46,3 @@ def _steps(store: Op, region: Region, uses: Counter[Value]) -> list[Op] | None:
                 if all(each.space != store.space or are_apart(each, store) for each in writes):
                     return [op, *path]
     return None
-
-
-def sink_additions(body: Region) -> None:
-    """To the end of a trip, where they come after whatever the next trip stores in their place."""
-    for addition in [op for op in body.ops if op.opcode == "accumulate"]:
-        later = Region([], body.ops[body.ops.index(addition) + 1 :]).walk()
-        others = [op for op in later if op.opcode in ("load", "store") and op.space == addition.space]
-        if others and all(are_apart(op, addition) for op in others):
-            body.ops.remove(addition)
-            body.ops.append(addition)

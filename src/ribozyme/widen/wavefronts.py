@@ -10,7 +10,7 @@ from functools import partial, reduce
 from itertools import combinations, product
 
 from ..ir import OPCODES, Builder, Op, Value
-from ..ir.nodes import TRUE, integer
+from ..ir.nodes import integer
 from ..loops.reductions import Carried
 from .rows import Row, Rows, Span, Unsuitable
 
@@ -56,7 +56,7 @@ class Wavefront:
                 if late.part != "before" and early.part != "after" and not late.commutes_with(early):
                     reached = 0 if late.step == early.step else b.add(last, -lag)
                     tests.append(Span.of(b, late, earlier, lag, last).misses(b, Span.of(b, early, later, 0, reached)))
-        return reduce(partial(b.op, "and"), tests, TRUE)
+        return reduce(partial(b.op, "and"), tests)
 
     def run(self, b: Builder, rows: list[Row]) -> None:
         leads, carried = [b.add((_ROWS - 1 - number) * self.lag, 0) for number in range(_ROWS)], []
