@@ -10,6 +10,7 @@ import sys
 import tempfile
 import traceback
 from collections import defaultdict
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -17,7 +18,10 @@ import numpy as np
 from oracle import differences, fenced, native, run_clang
 
 import ribozyme as rz
+from ribozyme.differentiate import fusion, plan
 from ribozyme.llvm import binding
+from ribozyme.tune import recurrences
+from ribozyme.widen import choices, sifting, splitting, tiles, wavefronts
 
 TRANSFORMATIONS = ["fusion", "widening", "versioning", "checkpointing"]
 
@@ -38,6 +42,28 @@ def compare(what, got, wanted, tolerance):
     error = np.abs(np.asarray(got) - wanted).max()
     if not error <= tolerance:
         raise WrongAnswer(f"{what}: off by {error:.3g}, where {tolerance:.3g} is allowed\n{got}\n{wanted}")
+
+
+@contextmanager
+def odd_costs(seed, share=0.5):
+    """Whatever is allowed must be right, however seldom it pays. Two seeds in three get prices of their own."""
+    chance, prices = random.Random(seed), plan._prices
+    settings = [
+        (plan, "_prices", lambda *args: dict.fromkeys(prices(*args), 0)),
+        (plan, "_PER_STORE", chance.choice([500, 500, 0])),
+        (fusion, "_pays", lambda *args: True),
+        (choices, "_LEAST_GAIN", chance.choice([0, 0.4, 3])),
+        (splitting._Split, "pays", lambda split: bool(split.serial)),
+        (sifting, "_LEAST_COST", 0),
+        (wavefronts, "_OPERATIONS_WHILE_WAITING", 1000),
+        (tiles, "_MOST_WORK", 1000),
+        (recurrences, "_LEAST_SAVED", -9),
+    ]
+    with ExitStack() as stack:
+        for setting in settings if seed % 3 else ():
+            if chance.random() < share:
+                stack.enter_context(mock.patch.object(*setting))
+        yield
 
 
 class Subject:

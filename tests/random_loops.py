@@ -12,7 +12,7 @@ from unittest import mock
 
 import numpy as np
 import random_programs
-from random_checks import Subject, indented, main
+from random_checks import Subject, indented, main, odd_costs
 
 from ribozyme.llvm import binding
 
@@ -225,18 +225,70 @@ class Generator(random_programs.Generator):
 
     # Nests
 
+    def shape(self):
+        """The declarations of a matrix's rows and columns, and their names."""
+        rows, columns, type = self.name("rows"), self.name("columns"), self.pick(["long", "int"])
+        sizes = self.pick([("w", "n"), ("w", "n"), ("n", "w"), ("n / 4", "4 * w"), ("2 * w", "n / 2")])
+        return f"{type} {rows} = {sizes[0]}, {columns} = {sizes[1]};", type, rows, columns
+
+    def table(self, s, out, read):
+        """Each cell depends on some near it, in place."""
+        (start, type, rows, columns), i, j, left = self.shape(), self.name("i"), self.name("j"), self.name("t")
+
+        def over(index, stop):
+            up, down = f"{index} = 2; {index} + 2 < {stop}; {index}++", f"{index} = {stop} - 3; {index} > 1; {index}--"
+            return f"for ({type} {self.pick([up, up, up, down])}) {{"
+
+        row = self.pick(["({})"] * 3 + ["(({}) % 2)", "(({}) % 3)", "0", "(({}) / 2)"]) + f" * {columns}"
+        here = f"{out}[{row.format(i)} + {j}]"
+
+        def near():
+            down, across = self.pick([-1, -1, 0, 0, 0, 1, -2]), self.pick([-1, -1, 0, 1, 1, -2, 2])
+            column = self.pick([f"{columns} - 1 - {j}", "2"]) if self.odd() else f"{j} + {across}"
+            return f"{self.pick([out] * 3 + read)}[{row.format(f'{i} + {down}')} + {column}]"
+
+        terms = [near(), near(), self.pick([near(), left, left])]
+        formula = self.pick(["({} + {} + {}) / 3", "sin({} - {}) * cos({})", "log(exp({} / 4) + exp({} / 4)) - {} / 2"])
+        edge = f"{out}[{row.format(f'{i} + {self.pick([0, 1, -1])}')} + {self.pick(['1', '3', f'{columns} - 2'])}]"
+        before, after = (self.pick([[], [], [f"if ({columns} > 4) {edge} = {left} / 2;"]]) for _ in range(2))
+        inner = over(j, self.pick([columns] * 3 + [f"{columns} - {i} % 3"]))
+        step = f"{left} = {here} = {formula.format(*terms)};" + self.pick(["", f" sum += {left} * {left} / 99;"])
+        return [start, over(i, rows), f"real {left} = v;", *before, inner, step, "}", *after, "}"]
+
+    def dense(self, s, out, read):
+        """A product of matrices, with its loops in any order, or an elimination."""
+        (start, type, rows, columns), (i, j, k) = self.shape(), map(self.name, "ijk")
+        a, b, depth = self.pick(read), self.pick(read), f"({rows} < {columns} ? {rows} : {columns})"
+        if self.chance.random() < 0.3:
+            first = f"{k} + {self.pick('1110')}"
+            loops = [(k, 0, depth), (i, first, rows), (j, self.pick([first, 0]), columns)]
+            a, b = out, out
+        else:
+            loops = self.chance.sample([(i, 0, rows), (j, 0, columns), (k, 0, depth)], 3)
+        target, factor = f"{out}[{i} * {columns} + {j}]", self.pick(["{}", "{}", "sin({})"])
+        term = f"{factor.format(f'{a}[{i} * {columns} + {k}]')} * {b}[{k} * {columns} + {j}] / (real)(9 * n)"
+        step = self.pick(
+            [f"{target} -= {term};"] * 3 + [f"sum += {term} * {target};", f"{target} = {target} / 2 + {term};"]
+        )
+        return [start, *(f"for ({type} {x} = {low}; {x} < {high}; {x}++)" for x, low, high in loops), step]
+
     def nest(self, s, arrays):
         """It reads some of the arrays, and seldom one that it writes."""
         self.before, self.after, out = [], [], self.pick(arrays)
         read = [array for array in arrays if array != out or self.odd()]
         inner = s.inner(arrays=self.chance.sample(read, self.chance.randint(self.single, len(read))))
-        inner.depth, kind = 0, self.pick(["sum", "sum", "sum", "both", "map", "map", "stencil"])
+        inner.depth, kind = (
+            0,
+            self.pick(["sum", "sum", "sum", "both", "map", "map", "stencil", "table", "table", "dense"]),
+        )
         inner.targets = [out] * (kind != "sum")
         if kind == "stencil":
             a, i = self.pick(read), self.name("i")
             near = [f"{a}[{i} {shift}]" for shift in self.chance.sample(["- 1", "+ 1", "+ 0", "+ 2", "- w", "+ w"], 3)]
             formula = self.pick(["({} + {} + {}) / 3", "sin({} - {}) * {}", "{} / 2 + {} * cos({})"]).format(*near)
             lines = [f"for ({self.pick(self.types)} {i} = w; {i} < n * w - w; {i}++) {out}[{i}] = {formula};"]
+        elif kind in ("table", "dense"):
+            lines = getattr(self, kind)(inner, out, read)
         elif kind == "map":
             header, trip = self.header(inner)
             lines = [header, *self.body(trip, self.pick([0, 1, 2])), *self.write(trip), "}"]
@@ -310,7 +362,7 @@ def check(seed, folder, optimised=False):
     features = frozenset(name for name in binding.features() if not name.startswith(lacking))
     subject = Subject(seed, folder, program(seed), optimised, in_doubles(seed) if is_single(seed) else None)
     chance = np.random.default_rng(seed)
-    with mock.patch.object(binding, "features", lambda: features):
+    with mock.patch.object(binding, "features", lambda: features), odd_costs(seed):
         return sum(subject.check(chance.uniform(0.5, 1.5, n), chance.normal(size=(1, n)) / n**0.5) for n in SIZES)
 
 

@@ -12,7 +12,7 @@ import sys
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from random_checks import Subject, indented, main
+from random_checks import Subject, indented, main, odd_costs
 
 N, LIMIT = 12, 2
 TRIPS = 200  # no loop or call opens in a statement that already runs this often
@@ -422,10 +422,11 @@ def program(seed, optimised=False):
     return indented([f"// Random program {seed}, for n from 12 to 37.", *lines])
 
 
-def check(seed, folder, optimised=False):
+def check(seed, folder, optimised=False, odd=0.5):
     """Returns the number of points at which finite differences could not judge forward mode."""
     subject = Subject(seed, folder, program(seed, optimised), optimised, RIBOZYME_TAG_ALL="1")
-    return sum(subject.check(x, np.eye(N)) for x in np.random.default_rng(seed).uniform(0.5, 1.5, (2, N)))
+    with odd_costs(seed, odd):
+        return sum(subject.check(x, np.eye(N)) for x in np.random.default_rng(seed).uniform(0.5, 1.5, (2, N)))
 
 
 if __name__ == "__main__":

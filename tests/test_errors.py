@@ -152,7 +152,7 @@ def test_code_that_stops(lib, x, message):
 
 def test_a_tape_that_cannot_fit(lib, monkeypatch):
     monkeypatch.setenv("RIBOZYME_WITHOUT", "checkpointing")
-    with pytest.raises(rz.OutOfMemory, match="MB of memory"):
+    with pytest.raises(rz.NativeError, match="MB of memory"):
         rz.grad(lib.long_loop)(0.5, 2**50)
     assert rz.grad(lib.long_loop)(0.5, 1) == 1
 

@@ -5,7 +5,7 @@ from unittest import mock
 import numpy as np
 import pytest
 from oracle import fenced
-from random_checks import Subject
+from random_checks import Subject, odd_costs
 
 import ribozyme as rz
 from ribozyme.llvm import binding
@@ -52,6 +52,19 @@ BODIES = {
         for (long i = 0; i < n; i++) u[i] = v;
         for (long i = 0; i < n; i++) s += u[i * i % n] * x[i];
         free(u);""",
+    "scratch that a fused trip overwrites and must put back": """
+        for (long i = 0; i < n; i++) {
+            double k[40], r = x[i];
+            for (int pass = 0; pass < 2 + i % 2; pass++) {
+                for (long j = 0; j < n; j++) k[j] = sin(x[j] * r);
+                for (int round = 0; round < 1 + n / 3; round++) {
+                    double sum = 0;
+                    for (long j = 0; j < n; j++) sum += k[j] / (3 + r * k[j]);
+                    r = r / 2 + sum / n;
+                }
+            }
+            s += r;
+        }""",
     "an empty case under a branch": """
         long a = 7 * x[0], b = 7 * x[n - 1];
         if (a < b + n % 3) {
@@ -63,13 +76,13 @@ BODIES = {
 }
 
 
-@pytest.mark.parametrize("lacking", [(), ("avx512", "avx2")], ids=["as it is", "narrow"])
+@pytest.mark.parametrize("lacking", [(), ("avx512", "avx2")], ids=["as it is", "narrow and at odd costs"])
 @pytest.mark.parametrize("name", BODIES)
 def test_derivatives(name, lacking, tmp_path):
     source = f"{HEADERS}// {lacking}\ndouble f(const double *x, long n) {{ double s = 0; {BODIES[name]} return s; }}"
     subject, chance = Subject(1, tmp_path, source, optimised=False), np.random.default_rng(0)
     features = frozenset(name for name in binding.features() if not name.startswith(lacking))
-    with mock.patch.object(binding, "features", lambda: features):
+    with mock.patch.object(binding, "features", lambda: features), odd_costs(1, share=bool(lacking)):
         for n in (1, 2, 6, 7, 9, 32, 37):
             assert not subject.check(chance.uniform(0.5, 1.5, n), chance.normal(size=(2, n)))
 

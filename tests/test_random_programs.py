@@ -17,7 +17,7 @@ FOUND_FAULTS = [
 
 @pytest.mark.parametrize("seed", [*range(30), *FOUND_FAULTS])
 def test_source(seed, tmp_path):
-    assert check(seed, tmp_path) < 2, "finite differences judged no point"
+    assert check(seed, tmp_path, odd=0 if seed in FOUND_FAULTS else 0.5) < 2, "finite differences judged no point"
 
 
 @pytest.mark.parametrize("seed", range(30, 40))

@@ -38,8 +38,9 @@ def restarts(
 
 
 def _outermost(region: Region) -> list[Op]:
+    """Cold ones too, since the bound on memory must not rest on a guess."""
     inner = (loop for op in region.ops if op.opcode == "if" for arm in op.regions for loop in _outermost(arm))
-    return [*(op for op in region.ops if op.opcode == "loop" and not op.attrs.get("cold")), *inner]
+    return [*(op for op in region.ops if op.opcode == "loop"), *inner]
 
 
 def _may_be_long(loop: Op) -> bool:

@@ -142,6 +142,8 @@ def _fuse(replay: _Replay, twin: Op, halves: Halves, options: Options) -> None:
     name = f"{halves.forward.name}.{body.params[0].serial}"
     inner = Halves(Function(name, trip), Function(name, twin.body), halves.twins | {trip: twin.body}, fused=True)
     inner.undoing = {op: need for op, need in undoing.items() if need in replay.local}
+    for op in inner.undoing:  # it is no longer for the outer plan to drop them
+        del undoing[op]
     loads = {op: [n for n in options.loads[op] if n in replay.local] for op in trip.walk() if op in options.loads}
     fuse(inner, own := replace(options, loads=loads))
     Taping(inner, plan(inner, own)).run()

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from ..analyse.externals import STACK_RESTORE, STACK_SAVE
 from ..ir import I64, PTR, Builder, Function, Op, Region, Value, const
+from ..ir.verify import verify
 
 # In plain operations, by the time that LLVM takes.
 _LOOP = 80
@@ -24,6 +25,7 @@ def cut(function: Function) -> list[Function]:
     """Returns the function, followed by the pieces that it now calls."""
     if function.exported or weight(function.body) <= _HUGE:
         return [function]
+    verify(function, after="the last step")  # LLVM could not tell a missing value from one that is in a slot
     return _Cutter(function).run()
 
 

@@ -74,6 +74,8 @@ def _ways(nest: Nest, op: Op, site: Site) -> list[tuple[tuple[int, bool] | bool,
         return both(known, *(nest.require(claim, site) for claim in claims))
 
     if op.opcode.endswith("rem"):
+        if len(p.parts) == 1:  # a bare `t % n` is there to go round and round
+            return []
         return [((0, False), proof(p, q - p - 1)), ((0, True), proof(q, p - q, q * 2 - p - 1))]
     low, signs = op.opcode.endswith("max"), [p, q] * (op.opcode[0] == "u")
     return [((int(low), False), proof(q - p, *signs)), ((int(not low), False), proof(p - q, *signs))]
