@@ -11,6 +11,7 @@ import tempfile
 import traceback
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
+from functools import partialmethod
 from pathlib import Path
 from unittest import mock
 
@@ -19,6 +20,8 @@ from oracle import differences, fenced, native, run_clang
 
 import ribozyme as rz
 from ribozyme.differentiate import fusion, plan
+from ribozyme.emit.lower import Lowering
+from ribozyme.ir import I8, I64, const
 from ribozyme.llvm import binding
 from ribozyme.tune import recurrences
 from ribozyme.widen import choices, sifting, splitting, tiles, wavefronts
@@ -44,6 +47,13 @@ def compare(what, got, wanted, tolerance):
         raise WrongAnswer(f"{what}: off by {error:.3g}, where {tolerance:.3g} is allowed\n{got}\n{wanted}")
 
 
+def spoil_new_memory(lowering, lower, op):
+    results = lower(lowering, op)
+    if op.opcode in ("scratch", "alloca", "arena.allocate"):
+        lowering._b.emit("fill", [results[0], const(I8, 0x47), lowering._b.resize(op.args[0], I64)])
+    return results
+
+
 @contextmanager
 def odd_costs(seed, share=0.5):
     """Whatever is allowed must be right, however seldom it pays. Two seeds in three get prices of their own."""
@@ -58,6 +68,7 @@ def odd_costs(seed, share=0.5):
         (wavefronts, "_OPERATIONS_WHILE_WAITING", 1000),
         (tiles, "_MOST_WORK", 1000),
         (recurrences, "_LEAST_SAVED", -9),
+        (Lowering, "_op", partialmethod(spoil_new_memory, Lowering._op)),
     ]
     with ExitStack() as stack:
         for setting in settings if seed % 3 else ():

@@ -63,7 +63,7 @@ BODIES = {
                     r = r / 2 + sum / n;
                 }
             }
-            s += r;
+            s += r * k[i];
         }""",
     "an empty case under a branch": """
         long a = 7 * x[0], b = 7 * x[n - 1];

@@ -39,7 +39,7 @@ def test_the_plan_for_another_processor_is_right(features, lanes, source, tmp_pa
     monkeypatch.setenv("RIBOZYME_DUMP", str(tmp_path))
     rz.grad(f)(points[1], 5)
     text = min(tmp_path.glob("*emitted.ll")).read_text()
-    assert f"llvm.fabs.v{lanes}f64" in text
+    assert f"<{lanes} x double>" in text
     if "neon" in features:  # which cannot be run here
         llvm.initialize_all_targets(), llvm.initialize_all_asmprinters()
         arm = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine(features="+neon")

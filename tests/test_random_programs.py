@@ -13,6 +13,10 @@ FOUND_FAULTS = [
     1381,
     1394,
 ]
+FOUND_IN_LOOPS = [
+    29,  # two carried values with one adjoint
+    36,  # the tangent of a constant in scratch
+]
 
 
 @pytest.mark.parametrize("seed", [*range(30), *FOUND_FAULTS])
@@ -25,6 +29,6 @@ def test_optimised_ir(seed, tmp_path):
     assert check(seed, tmp_path, optimised=True) < 2, "finite differences judged no point"
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(10), *FOUND_IN_LOOPS])
 def test_loops(seed, tmp_path):
     assert random_loops.check(seed, tmp_path) < 3, "finite differences judged too few sizes"

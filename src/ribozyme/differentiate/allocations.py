@@ -5,7 +5,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from ..allocator import Allocator
-from ..analyse import externals
+from ..analyse import Activity, MemoryClass, externals
 from ..analyse.lifetimes import Lifetimes
 from ..ir import I64, PTR, Builder, Op, Region, Value, const
 from ..ir.nodes import integer
@@ -28,6 +28,7 @@ class Allocations:
         self.of_shadows: list[Op] = []
         self.zeroed_keyed: dict[Op, Value] = {}  # allocations that start as zeros in keyed memory, with their sizes
         self._locals: list[Value] = []
+        self._partly_shadowed = _partly_shadowed(shadows.activity) if tangents else set()
 
     def visit(self, b: Builder, op: Op) -> None:
         if op in self.lifetimes.keepable:
@@ -69,8 +70,9 @@ class Allocations:
             shadow = b.op("arena.zeros", size, type=PTR, stays_clear=plain)
             self.of_shadows += filter(None, [shadow.op])
         elif op.opcode == "scratch":
-            shadow = b.op("scratch", size, type=PTR)  # whatever is read of it has been written, unless it holds tags
-            if not plain or self.shadows.memory.target(op.result) in self.shadows.activity.tagged:
+            shadow = b.op("scratch", size, type=PTR)
+            memory = self.shadows.memory.target(op.result)
+            if not plain or memory in self._partly_shadowed or memory in self.shadows.activity.tagged:
                 b.zero(shadow, size)
         elif op.opcode == "call" or not (is_small(size) or op.attrs.get("dynamic") or op.attrs.get("argument")):
             shadow = b.op("heap.zeros", size, type=PTR)
@@ -86,6 +88,14 @@ class Allocations:
         if self.tangents and self.shadows.activity.has_shadow(block):
             with b.when(b.compare("ne", block, 0)):
                 b.emit("heap.release", [self.shadows.pointer(b, block)])
+
+
+def _partly_shadowed(activity: Activity) -> set[MemoryClass]:
+    """Whatever is read of scratch has been written. That goes for its shadow too, except in these classes."""
+    memory = activity.memory
+    writes = ((op, memory.access(op)) for op in memory.ops if op.opcode in ("store", "copy", "fill"))
+    unseen = (where for op, where in writes if where and (op.opcode != "store" or not activity.float_slots(where)))
+    return {*(where.memory for where in unseen)}
 
 
 def is_small(size: Value) -> bool:

@@ -35,7 +35,7 @@ def _shorten(loop: Op, positions: list[int]) -> None:
         return
     if max(depth[body.yields[at]] - len(form) for at, form in following.items()) >= _LEAST_SAVED:
         for at, form in following.items():
-            value = form.pop(None, const(body.yields[at].type, 0))
+            value = form.get(None, const(body.yields[at].type, 0))
             for param in sorted(filter(None, form), key=lambda param: param is body.params[at]):  # its own comes last
                 value = b.op("fadd", value, b.op("scale", param, form[param], flags=PRODUCT), flags=PRODUCT)
             body.yields[at] = value
