@@ -11,6 +11,7 @@ from ..ir.trace import checked
 from ..switches import Switches
 from ..tune.forwarding import forward_stores
 from .choices import DEEPEST_TILE, Chooser
+from .costs import guess_short_loops
 from .grouping import group_maths
 from .machine import Machine
 
@@ -24,6 +25,7 @@ def widen(derivative: Derivative, machine: Machine, switches: Switches) -> None:
     if sum(1 for function in functions for _ in function.body.walk()) > _LARGE_PROGRAM:
         allowance //= 8
     for function in functions:
+        guess_short_loops(function)
         chooser = Chooser(function, machine, switches, allowance)
         if allowance > _MOST_WIDENED // 8:
             _rearrange(function, chooser, is_backward=function in derivative.backward)
@@ -34,6 +36,7 @@ def widen(derivative: Derivative, machine: Machine, switches: Switches) -> None:
 
 
 def _rearrange(function: Function, chooser: Chooser, is_backward: bool) -> None:
+    chooser.go_upward()
     if chooser.split():
         chooser.forget()
     for _ in range(DEEPEST_TILE if chooser.switches.versioning else 0):

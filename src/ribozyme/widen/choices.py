@@ -26,7 +26,7 @@ _PER_LOOP, _PER_OVERLAP = 60, 4  # what is taken from the allowance: operations,
 class Chooser:
     def __init__(self, function: Function, machine: Machine, switches: Switches, allowance: int) -> None:
         self.function, self.machine, self.switches, self.allowance = function, machine, switches, allowance
-        self.top = Site(function.body)
+        self.top, self.unordered = Site(function.body), set[Op]()
         self.forget()
 
     def forget(self) -> None:
@@ -45,9 +45,21 @@ class Chooser:
                 candidate := examine(loop, site, self.starts, self.machine, self.switches)
             ):
                 costs = Costs(candidate)
+                self.unordered |= set() if candidate.tests else {loop}
                 if costs.whole(count) * _LEAST_GAIN < self.best[loop][0]:
                     self.best[loop] = costs.whole(count), costs
         return self.best[loop]
+
+    def go_upward(self, site: Site | None = None) -> None:
+        """Wherever the order of trips is free. Memory is fetched best if all the loops of a nest go the same way."""
+        site = site or self.top
+        for op in (op for op in site.region.ops if op.opcode in ("if", "loop") and not op.attrs.get("cold")):
+            if op.opcode == "loop" and self.choose(op, site)[1]:
+                continue
+            if op in self.unordered:
+                op.attrs["downward"] = False
+            for inner in () if op.attrs.get("downward") else site.inside(op):
+                self.go_upward(inner)
 
     def split(self) -> bool:
         """Only the loops that will not be in lanes in any other way."""

@@ -8,23 +8,39 @@ from __future__ import annotations
 from collections.abc import Callable
 from math import prod
 
-from ..ir import OPCODES, Const, Float, Op, Region
+from ..ir import OPCODES, Const, Float, Function, Op, Region, Value
 from ..ir.nodes import integer
 from ..ir.opcodes import TRANSCENDENTAL
+from ..ir.simplify import base
 from ..loops.ranges import Nest
+from ..loops.sites import Site
 from .arithmetic import DIVISIONS, formula, is_native
 from .bundles import Bundle, Pattern
 from .candidates import Candidate
 from .shapes import ACCESSES, moved
 
 _TYPICAL_TRIPS, _PER_TRIP = 24, 0.7
-_ACROSS_LANES, _PER_TEST, _TO_START, _PER_FORMULA, _IF_RAGGED = 7, 1.5, 8, 30, 1.5
+_ACROSS_LANES, _PER_TEST, _TO_START, _PER_FORMULA, _IF_RAGGED = 10, 1.5, 12, 30, 1.3
 
 
 def trips(loop: Op, unknown: float = _TYPICAL_TRIPS) -> float:
     if known := max(integer(loop.args[0]) or 0, 0):
         return min(known, 1e6 if loop.counted else unknown)
     return unknown * float(loop.attrs.get("share", 1))
+
+
+def guess_short_loops(function: Function) -> None:
+    """A loop over an array of fixed size, as in `double x[MAX_SPECIES]`, is taken to fill about half of it."""
+    nest, bounds = Nest(top := Site(function.body)), dict[Value, float]()
+    for op, site in top.walk():
+        block = op.opcode in ACCESSES and site.loop and base(op.args[0]).made_by("alloca", "scratch")
+        if block and site.loop and (size := integer(block.args[0])):
+            slope = nest.form(op.args[0], top).polynomial.slope(site.region.params[0])
+            if slope and slope.number:
+                limit = site.loop.args[0]
+                bounds[limit] = min(bounds.get(limit, _TYPICAL_TRIPS), size / abs(slope.number) / 2)
+    for loop in (op for op in function.body.walk() if op.opcode == "loop" and op.args[0] in bounds):
+        loop.attrs.setdefault("share", bounds[loop.args[0]] / _TYPICAL_TRIPS)
 
 
 def scalar_cost(region: Region, of_loop: Callable[[Op], float]) -> float:
@@ -91,7 +107,8 @@ class Costs:
             spread = opcode == "accumulate" and self.candidate.nest.varies(bundle.address)
             return 1 + spread * _ACROSS_LANES / 2
         if bundle.pattern is Pattern.ROWS:
-            return self.lanes * (2 * each + 1) + 8 * elements
+            gathered = opcode == "load" and elements == 1  # by one instruction
+            return self.lanes * 2 + 3 if gathered else self.lanes * (2 * each + 1) + 8 * elements
         length = abs(bundle.stride)
         return length * each + elements * (length - 1 + (bundle.stride != 1))
 

@@ -11,7 +11,7 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from ..differentiate.links import total
-from ..ir import I1, PTR, Builder, Lanes, Op, Region, Scalar, Value, const
+from ..ir import I1, PTR, Builder, Const, Lanes, Op, Region, Scalar, Value, const
 from ..ir.nodes import undef
 from .bundles import Bundle
 from .shapes import moved
@@ -172,19 +172,28 @@ class Accesses:
 
         self.afterwards.append(finish)
 
+    def gather(self, type: Lanes, addresses: Value, attrs: dict[str, Any]) -> Value:
+        """Lane by lane, unless there is a mask: the instruction for it is slower on most processors."""
+        b, found = self.b, undef(type)
+        if self.rewrite.mask:
+            return self.load(type, addresses, self.rewrite.mask, attrs)
+        for lane in range(self.count):
+            found = b.op("with_lane", found, b.load(type.lane, _lane_of(b, addresses, lane), **attrs), b.add(lane, 0))
+        return found
+
     def rows(self, bundle: Bundle) -> None:
         rewrite, b, op, attrs = self.rewrite, self.b, bundle.place, _attrs(bundle.place)
         type, length, lanes = moved(op).type, max(bundle.members.values()) + 1, range(self.count)
         addresses = b.offset(rewrite.lanes(op.args[0]), -bundle.members[op] * type.size)
         if length == 1 and op.opcode == "load":
-            found = self.load(Lanes(self.count, type.lane), addresses, rewrite.mask, attrs)
+            found = self.gather(Lanes(self.count, type.lane), addresses, attrs)
             return self.deal(bundle, found, 1, lanes)
         row = Lanes(length, type.lane)
         if rewrite.mask:  # an idle lane is sent somewhere harmless
             addresses = b.select(rewrite.mask, addresses, b.splat(self.variable(row), self.count))
         padded = 1 << (length - 1).bit_length()
         if op.opcode == "load":
-            found_rows = [b.load(row, b.lane(addresses, lane), **attrs) for lane in lanes]
+            found_rows = [b.load(row, _lane_of(b, addresses, lane), **attrs) for lane in lanes]
             block = _join(b, [b.shuffle(each, undef(row), range(padded)) for each in found_rows])
             return self.deal(bundle, block, padded, lanes)
         # Lanes may meet, so they take turns.
@@ -197,6 +206,16 @@ class Accesses:
             value = b.load(row, b.offset(contents, b.mul(lane, padded * type.size)))
             self.write(op.opcode, b.load(PTR, b.offset(places, b.mul(lane, PTR.size))), value, None, attrs)
         return None
+
+
+def _lane_of(b: Builder, value: Value, lane: int) -> Value:
+    """Works an address out again for one lane, which is cheaper than taking it out of a vector."""
+    if op := value.made_by("splat"):
+        return op.args[0]
+    if op := value.made_by("ptradd", "mul", "shl", "add", "sext", "zext"):
+        if op.opcode == "ptradd" or all(arg.made_by("splat") or isinstance(arg, Const) for arg in op.args[1:]):
+            return b.emit(op.opcode, [_lane_of(b, arg, lane) for arg in op.args], [value.type.lane])[0]
+    return b.lane(value, lane)
 
 
 def _attrs(op: Op) -> dict[str, Any]:

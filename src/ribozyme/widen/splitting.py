@@ -2,7 +2,8 @@
 
 What lies on a cycle through the carried values, or through memory, is *serial*. The loop is cut into parts that are
 parallel and serial in turn, and runs in strips: each part does a whole strip, and hands its values on in small buffers.
-A path of random numbers has the generator, then the logarithms and exponentials, then the running product.
+A path of random numbers has the generator, then the logarithms and exponentials, then the running product. Inner
+loops count as serial too, so a regression has its dot products, and then its link function.
 """
 
 from __future__ import annotations
@@ -42,7 +43,7 @@ def _is_simple(loop: Op) -> bool:
     if not loop.counted or loop.attrs.get("cold") or 0 < (integer(loop.args[0]) or 0) < 16:
         return False
     ops = list(loop.body.walk())
-    plain = all(op.opcode in (*ACCESSES, "if") or OPCODES[op.opcode].effect is Effect.PURE for op in ops)
+    plain = all(op.opcode in (*ACCESSES, "if", "loop") or OPCODES[op.opcode].effect is Effect.PURE for op in ops)
     spaced = all("space" in op.attrs for op in ops if op.opcode in ACCESSES)
     return plain and spaced and len(ops) <= _LARGEST and has_lanewise_operations(loop)
 
@@ -61,6 +62,8 @@ class _Split:
         carrying = [
             group for group in self.groups if any(not isinstance(node, Op) and node not in sums for node in group)
         ]
+        looping = {op for op, inside in self.inside.items() if any(each.opcode == "loop" for each in inside)}
+        carrying += [group for group in self.groups if not looping.isdisjoint(group)]
         self.serial = {node for group in carrying for node in group}
         self.waiting: set[Node] = set()  # for something carried
         for group in self.groups:

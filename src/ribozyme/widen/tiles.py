@@ -14,6 +14,7 @@ from ..loops.ranges import Nest
 from ..loops.reductions import Carried
 from ..loops.sites import Site
 from .arithmetic import is_native
+from .elements import expand_into_elements
 from .independence import Independence, Stream, find_streams
 from .machine import Machine
 from .rows import Row, Unsuitable, added_up, hot_loops, is_plain, stand_for
@@ -32,9 +33,10 @@ class Tile:
         only_sums = sum(found.by in ("fadd", "add") for found in carried.reductions.values()) == len(loop.args) - 1
         if len(ops) > _LARGEST or not only_sums or not all(map(_is_plain, ops)):
             raise Unsuitable
-        nest = Nest(body := Site(loop.body, loop, site))
+        if expand_into_elements(Nest(body := Site(loop.body, loop, site))) is None:
+            raise Unsuitable
         if reordering:
-            find_additions(nest, anywhere=True)
+            find_additions(Nest(body), anywhere=True)
         self.shapes = Shapes(loop)
         if any(hot_loops(Region([], [op])) and not self.is_in_step(op) for op in self.shapes.ops):
             raise Unsuitable
@@ -47,6 +49,7 @@ class Tile:
             raise Unsuitable
         self.tests: Tests = tests
         self.parts = _parts(independence)
+        self.is_only_pass = not any(around.loop for around in site.outwards()) and leaves == hot_loops(loop.body)
 
     def is_in_step(self, op: Op) -> bool:
         if op.opcode == "loop":
@@ -80,7 +83,7 @@ class Tile:
         count = b.select(build_tests(b, self.tests), b.op("udiv", limit, self.trips), 0)
         done, downward = b.mul(count, self.trips), original.attrs.get("downward")
         with b.loop(count, *original.args[1:]) as tiles:
-            tiles.attrs |= {"downward": downward, "tiled": True, "share": 1 / self.trips}
+            tiles.attrs |= {"downward": downward, "tiled": True, "share": original.attrs.get("share", 1) / self.trips}
             first = b.add(b.mul(tiles.body.params[0], self.trips), b.sub(limit, done) if downward else 0)
             zeros = [const(param.type, -0.0) for param in body.params[1:]]
             rows = [
@@ -117,6 +120,7 @@ class Tile:
         if stream := self.streams.get(op):
             part = f"{self.parts[stream]}.{number}" if op.args[0] in self.shapes.varying else op.opcode
             copy.attrs["part"] = f"{op.attrs.get('part', '')}/{part}"
+            copy.attrs["distant"] = op.attrs.get("distant") or (self.is_only_pass and op.args[0] in self.shapes.varying)
 
     def nested(self, b: Builder, op: Op, rows: list[Row]) -> None:
         """One branch or loop for all the rows, with a copy for each of the values that differ."""
@@ -148,7 +152,7 @@ class Tile:
 
 
 def _is_plain(op: Op) -> bool:
-    return op.opcode == "loop" or (op.opcode != "tape.reserve" and is_plain(op))
+    return op.opcode in ("loop", "fill", "copy") or (op.opcode != "tape.reserve" and is_plain(op))
 
 
 def _gives_a_float(op: Op) -> bool:

@@ -31,10 +31,10 @@ def _unrolled(loop: Op) -> tuple[list[Op], dict[Value, Value]]:
     b, body, limit = Builder(location=loop.location), loop.body, loop.args[0]
     downward, whole = loop.attrs.get("downward"), b.op("udiv", limit, LONGEST_ROW)
     parts = [(whole, LONGEST_ROW, b.add(0, 0)), (b.op("and", limit, LONGEST_ROW - 1), 1, b.mul(whole, LONGEST_ROW))]
-    carried = loop.args[1:]
+    carried, share = loop.args[1:], loop.attrs.get("share", 1)  # of the usual trips
     for trips, copies, start in parts[:: -1 if downward else 1]:
         with b.loop(trips, *carried) as part:
-            part.attrs |= {"downward": downward, "share": 1 / LONGEST_ROW if copies > 1 else 0.05}  # of the trips
+            part.attrs |= {"downward": downward, "share": share / LONGEST_ROW if copies > 1 else 0.05}
             index, *carried = part.body.params
             for step in range(copies)[:: -1 if downward else 1]:
                 same: dict[Value, Value] = dict(
