@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ..differentiate.links import total
 from ..ir import I1, PTR, Builder, Const, Lanes, Op, Region, Scalar, Value, const
@@ -174,9 +174,9 @@ class Accesses:
 
     def gather(self, type: Lanes, addresses: Value, attrs: dict[str, Any]) -> Value:
         """Lane by lane, unless there is a mask: the instruction for it is slower on most processors."""
-        b, found = self.b, undef(type)
         if self.rewrite.mask:
             return self.load(type, addresses, self.rewrite.mask, attrs)
+        b, found = self.b, cast(Value, undef(type))
         for lane in range(self.count):
             found = b.op("with_lane", found, b.load(type.lane, _lane_of(b, addresses, lane), **attrs), b.add(lane, 0))
         return found
@@ -212,9 +212,9 @@ def _lane_of(b: Builder, value: Value, lane: int) -> Value:
     """Works an address out again for one lane, which is cheaper than taking it out of a vector."""
     if op := value.made_by("splat"):
         return op.args[0]
-    if op := value.made_by("ptradd", "mul", "shl", "add", "sext", "zext"):
-        if op.opcode == "ptradd" or all(arg.made_by("splat") or isinstance(arg, Const) for arg in op.args[1:]):
-            return b.emit(op.opcode, [_lane_of(b, arg, lane) for arg in op.args], [value.type.lane])[0]
+    op = value.made_by("ptradd", "mul", "shl", "add", "sext", "zext")
+    if op and (op.opcode == "ptradd" or all(arg.made_by("splat") or isinstance(arg, Const) for arg in op.args[1:])):
+        return b.emit(op.opcode, [_lane_of(b, arg, lane) for arg in op.args], [value.type.lane])[0]
     return b.lane(value, lane)
 
 
