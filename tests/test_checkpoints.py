@@ -1,5 +1,7 @@
 """Long loops within a small budget, against forward mode, which has no tape."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -67,6 +69,46 @@ def test_a_long_loop_fits(name, monkeypatch):
     monkeypatch.setenv("RIBOZYME_WITHOUT", "checkpointing")
     with pytest.raises(rz.NativeError, match=r"more than 0\.3 MB of memory"):
         rz.grad(f, memory=BUDGET)(X, N, STEPS)
+
+
+NEW_EACH_STEP = {
+    "c": f"""{HEADERS}double f(const double *x, long n, long steps) {{
+        double *u = memcpy(malloc(8 * n), x, 8 * n);
+        for (long t = 0; t < steps; t++) {{ double *v = calloc(n, 8); {STEP} free(u), u = v; }}
+        double result = u[5] * u[20];
+        free(u);
+        return result;
+    }}""",
+    "c++": f"""#include <math.h>\n#include <vector>
+        using Vector = std::vector<double>;
+        static Vector step(const Vector &u, const double *x) {{
+            Vector v(u.size());
+            long n = v.size();
+            {STEP}
+            return v;
+        }}
+        double f(const double *x, long n, long steps) {{
+            Vector u(x, x + n);
+            for (long t = 0; t < steps; t++) u = step(u, x);
+            return u[5] * u[20];
+        }}""",
+    "rust": """pub fn f(x: &[f64], n: usize, steps: usize) -> f64 {
+        let mut u = x.to_vec();
+        for _ in 0..steps {
+            u = (0..n).map(|i| u[i] + 0.1 * (u[(i + 1) % n] - u[i]).sin() + 1e-4 * x[i] * u[i]).collect();
+        }
+        u[5] * u[20]
+    }""",
+}
+
+
+@pytest.mark.parametrize("language", NEW_EACH_STEP)
+def test_a_new_block_on_each_step(language):
+    if language == "rust" and not shutil.which("rustc"):
+        pytest.skip("needs rustc")
+    f = rz.compile(NEW_EACH_STEP[language], language).f
+    for steps in (0, 1, 2, 3, STEPS):
+        assert_gradient(f, rz.grad(f, memory=BUDGET)(X, N, steps), steps)
 
 
 def test_output_happens_once(capfd):

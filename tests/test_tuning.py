@@ -160,3 +160,64 @@ def test_a_large_gradient_is_stored_and_the_rest_of_it_cleared(first, last, tmp_
             array[:] = np.nan
         del found, array
     assert "gradients.claim" in next(tmp_path.glob("*backward*lower*")).read_text()
+
+
+def test_a_loop_up_to_one_short_of_the_end_is_widened(stages):
+    stage = stages("""double s = 0;
+        for (size_t i = 1; i + 1 < n; i++) s += sin(x[i - 1] - 2 * x[i] + x[i + 1]);
+        return s;""")
+    assert "wide=True" in stage("backward*widen")
+
+
+def test_a_stencil_between_two_buffers_stores_one_value_for_each_cell(stages):
+    stage = stages("""double *u = malloc(8 * n), *v = malloc(8 * n);
+        memcpy(u, x, 8 * n), memcpy(v, x, 8 * n);
+        for (long t = 0; t < n; t++) {
+            for (long i = 1; i < n - 1; i++) v[i] = u[i] + 0.01 * u[i - 1] * u[i + 1] * (1 - u[i]);
+            double *w = u; u = v; v = w;
+        }
+        double result = u[1];
+        free(u), free(v);
+        return result;""")
+    assert len(re.findall(r"double = load .*space=tape", stage("backward*.tape."))) == 1
+
+
+def test_elimination_keeps_each_pivot_once(monkeypatch):
+    monkeypatch.setenv("RIBOZYME_WITHOUT", "checkpointing")
+    f = rz.compile(f"""{HEADERS}double f(const double *x, int n) {{
+        double *a = memcpy(malloc(8 * n * n), x, 8 * n * n), s = 0;
+        for (int k = 0; k < n; k++) {{
+            for (int i = k + 1; i < n; i++) {{
+                double factor = a[i * n + k] / a[k * n + k];
+                for (int j = k + 1; j < n; j++) a[i * n + j] -= factor * a[k * n + j];
+            }}
+            s += log(a[k * n + k]);
+        }}
+        free(a);
+        return s;
+    }}""").f
+    x = np.random.default_rng(0).uniform(size=(150, 150)) + 150 * np.eye(150)
+    np.testing.assert_allclose(rz.grad(f, memory=8 * x.nbytes)(x, 150), np.linalg.inv(x).T, atol=1e-15)
+
+
+def test_a_product_of_matrices_is_tiled(stages):
+    stage = stages("""double *c = calloc(n * n, 8), *a = malloc(8 * n * n), s = 0;
+        for (long i = 0; i < n * n; i++) a[i] = x[i % n] * x[i / n] / n;
+        for (long i = 0; i < n; i++)
+            for (long k = 0; k < n; k++)
+                for (long j = 0; j < n; j++) c[i * n + j] += a[i * n + k] * a[k * n + j];
+        for (long i = 0; i < n * n; i++) s += c[i] * c[i];
+        free(a), free(c);
+        return s;""")
+    assert "tiled=True" in stage("forward*widen") and "tiled=True" in stage("backward*widen")
+
+
+def test_the_cells_of_a_diagonal_share_their_exponentials(stages):
+    stage = stages("""double *v = calloc(n * n, 8);
+        for (long i = 1; i < n; i++)
+            for (long j = 1; j < n; j++)
+                v[i * n + j] = log(exp(v[(i - 1) * n + j] * x[i] / 3) + exp(v[i * n + j - 1] * x[j] / 3));
+        double result = v[n * n - 1];
+        free(v);
+        return result;""")
+    assert "finished=True" in stage("forward*group") and "with_lane" in stage("forward*group")

@@ -4,8 +4,10 @@ from ..ir.trace import checked
 from ..structure import Program
 from ..structure.induction import count_loops
 from ..switches import Switches
+from .buffers import alternate_buffers
 from .edges import peel_edges
 from .emptiness import assume_not_empty, cancel_addresses
+from .lengths import fix_lengths
 from .pivots import copy_pivots
 from .scratch import find_scratch, forget_births
 from .winners import isolate_winners
@@ -19,9 +21,13 @@ def prepare_loops(program: Program, switches: Switches, taped: bool) -> None:
     for function in program.functions.values():
         if any(op.opcode == "loop" for op in function.body.walk(guards=False)):
             cancel_addresses(function)
+            if allowance:
+                fix_lengths(function)
             allowance = allowance and assume_not_empty(function, allowance)
             if allowance and any(op.opcode == "loop" and not op.counted for op in function.body.walk(guards=False)):
                 count_loops(function)  # what stood in the way may have gone
+            if taped and switches.checkpointing:
+                alternate_buffers(function)
             if switches.fusion:
                 find_scratch(checked(function, "emptiness"), allowance > 0)
                 forget_births(function)

@@ -14,7 +14,7 @@ _SWAPPED = str.maketrans("lg", "gl")
 
 
 def count_loops(function: Function) -> None:
-    for rewrite in (_assume_going_on, _index_inductions, _count_trips):
+    for rewrite in (_assume_going_on, _index_inductions, _index_followers, _count_trips):
         replacements: dict[Value, Value] = {}
         for region in list(function.body.regions()):
             ops, region.ops = region.ops, []
@@ -91,6 +91,17 @@ def _index_inductions(loop: Op, before: Builder, replacements: dict[Value, Value
         else:
             wide = b.op("add", distance, before.resize(initial, I64, signed=True), flags=flags)
             replacements[param] = b.cast("trunc", wide, param.type, flags=flags)
+    body.ops[:0] = b.region.ops
+
+
+def _index_followers(loop: Op, before: Builder, replacements: dict[Value, Value]) -> None:
+    """In a loop up to `i + 1 < n`, LLVM counts `i + 1`, and `i` is what that was on the trip before."""
+    body, local, b = loop.body, loop.body.defined(), Builder(Region(), loop.location)
+    for initial, param, following in list(zip(loop.args, body.params, body.yields))[1:]:
+        if isinstance(param.type, Int) and param.type.bits <= 64 and (found := affine(following, loop, local, before)):
+            start, step = found
+            if integer(step) and before.sub(start, step) is initial:
+                replacements[param] = b.add(b.mul(b.resize(body.params[0], param.type), step), initial)
     body.ops[:0] = b.region.ops
 
 

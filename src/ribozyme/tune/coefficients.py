@@ -103,7 +103,7 @@ class _Gatherer:
         if isinstance(y.value, Const) and 0 < abs(y.value.real) < math.inf and (_is_exact(y.value.real) or not exactly):
             return _Multiple(x.coefficient * y.value.real, x.value)
         if op.opcode == "scale":
-            made = self.b.op("scale", *(self.split(arg).value for arg in op.args), **op.attrs)
+            made = self.b.op("scale", *(self.split(arg, exactly).value for arg in op.args), **op.attrs)
         else:
             made = self.b.op("fmul", x.value, y.value, flags=op.attrs.get("flags") if op.opcode == "fmul" else "")
         return _Multiple(x.coefficient * y.coefficient, made)

@@ -19,7 +19,7 @@ from .tiles import Tile
 from .wavefronts import Wavefront
 
 DEEPEST_TILE = 2  # loops
-_OUTERMOST_TRIPS, _LEAST_GAIN = 200, 1.15
+_OUTERMOST_TRIPS, _LEAST_GAIN, _IF_TILED = 200, 1.15, 0.45
 _PER_LOOP, _PER_OVERLAP = 60, 4  # what is taken from the allowance: operations, and copies of a nest
 
 
@@ -46,9 +46,15 @@ class Chooser:
             ):
                 costs = Costs(candidate)
                 self.unordered |= set() if candidate.tests else {loop}
-                if costs.whole(count) * _LEAST_GAIN < self.best[loop][0]:
+                share = costs.whole(count) * _LEAST_GAIN / self.best[loop][0]
+                if share < 1 and (share < _IF_TILED or not self.has_whole_tiles(loop, site)):
                     self.best[loop] = costs.whole(count), costs
         return self.best[loop]
+
+    def has_whole_tiles(self, loop: Op, site: Site) -> bool:
+        widened = [inner for inner in hot_loops(loop.body) if self.best[inner][1]]
+        deep = self.switches.versioning and widened and _depth(loop, widened) == DEEPEST_TILE
+        return bool(deep and self.plan_overlap(loop, site))
 
     def go_upward(self, site: Site | None = None) -> None:
         """Wherever the order of trips is free. Memory is fetched best if all the loops of a nest go the same way."""
