@@ -47,7 +47,7 @@ class Chooser:
                 costs = Costs(candidate)
                 self.unordered |= set() if candidate.tests else {loop}
                 share = costs.whole(count) * _LEAST_GAIN / self.best[loop][0]
-                if share < 1 and (share < _IF_TILED or not self.has_whole_tiles(loop, site)):
+                if share < 1 and not (share > _IF_TILED and costs.scatters and self.has_whole_tiles(loop, site)):
                     self.best[loop] = costs.whole(count), costs
         return self.best[loop]
 

@@ -63,6 +63,8 @@ class Costs:
         self.lanes = candidate.machine.register_bits // max(floats, default=64)  # of one register
         self.block = self.region(candidate.loop.body)
         self.reads_its_own_results = _reads_its_own_results(candidate)
+        rows = (bundle for bundle in candidate.bundles.of.values() if bundle.pattern is Pattern.ROWS)
+        self.scatters = any(bundle.stream.opcode != "load" for bundle in rows)
         self.has_formulas = any(op.opcode in TRANSCENDENTAL for op in self.shapes.ops)
 
     def total(self, inner: Op) -> float:
