@@ -1,4 +1,4 @@
-"""Kernels from eight more fields, written from their mathematics after the optimiser was tuned, and blind to it."""
+"""Kernels from eight more fields, written from their mathematics and blind to the optimiser."""
 
 import numpy as np
 from numpy.random import Generator
