@@ -65,6 +65,15 @@ BODIES = {
             }
             s += r * k[i];
         }""",
+    "steps that each need the product before": """
+        double *a = malloc(8 * n * n), *c = calloc(n * n, 8);
+        for (long i = 0; i < n * n; i++) a[i] = x[i % n] * x[i / n] / n;
+        for (long t = 0; t < n / 2; t++)
+            for (long i = 1; i < n; i++)
+                for (long k = 0; k < i; k++)
+                    for (long j = 0; j < n; j++) c[i * n + j] += (a[k * n + j] + c[k * n + j] / n) * a[i * n + k] / n;
+        for (long i = 0; i < n * n; i++) s += sin(c[i]);
+        free(a), free(c);""",
     "an empty case under a branch": """
         long a = 7 * x[0], b = 7 * x[n - 1];
         if (a < b + n % 3) {

@@ -14,11 +14,10 @@ from .zeros import skip_zero_adjoints
 
 
 def tune(derivative: Derivative, switches: Switches) -> None:
-    forward = [*[hoist_guards] * switches.versioning, *[reorder_sums] * (not switches.strict)]
-    backward = [*[hoist_guards] * switches.versioning, forward_stores, skip_zero_adjoints, sum_in_registers]
-    for steps in () if switches.strict else (forward, backward):
-        steps += [gather_coefficients]
-    backward += [shorten_recurrences]
+    first = [hoist_guards] * switches.versioning
+    forward = [*first, *[reorder_sums, gather_coefficients] * (not switches.strict)]
+    backward = [*first, forward_stores, skip_zero_adjoints, sum_in_registers]
+    backward += [*[gather_coefficients] * (not switches.strict), shorten_recurrences]
     for functions, steps in ((derivative.forward, forward), (derivative.backward, backward)):
         for function in functions:
             for step in steps:

@@ -12,7 +12,8 @@ from ..switches import Switches
 from .candidates import examine, may_reorder_sums
 from .costs import Costs, scalar_cost, trips
 from .machine import Machine
-from .rows import Rows, Unsuitable, hot_loops
+from .nests import Unsuitable, hot_loops
+from .rows import Rows
 from .splitting import split_serial_loops
 from .stages import replace_by_stages
 from .tiles import Tile
@@ -41,9 +42,7 @@ class Chooser:
             count = trips(loop, _OUTERMOST_TRIPS) if outermost else trips(loop)
             sites = dict(body.walk())
             self.best[loop] = count * scalar_cost(loop.body, lambda inner: self.choose(inner, sites[inner])[0]), None
-            if not loop.attrs.get("cold") and (
-                candidate := examine(loop, site, self.starts, self.machine, self.switches)
-            ):
+            if _is_open(loop) and (candidate := examine(loop, site, self.starts, self.machine, self.switches)):
                 costs = Costs(candidate)
                 self.unordered |= set() if candidate.tests else {loop}
                 share = costs.whole(count) * _LEAST_GAIN / self.best[loop][0]
@@ -96,7 +95,7 @@ class Chooser:
         return changed
 
     def plan_overlap(self, loop: Op, site: Site) -> Wavefront | Tile | None:
-        if loop.counted and self.allowance > 0 and "tiled" not in loop.attrs and may_reorder_sums(loop, self.switches):
+        if loop.counted and self.allowance > 0 and _is_open(loop) and may_reorder_sums(loop, self.switches):
             widened = [inner for inner in hot_loops(loop.body) if self.best[inner][1]]
             with suppress(Unsuitable):
                 if not widened:
@@ -120,6 +119,11 @@ class Chooser:
             for inner in site.inside(op) if op.opcode in ("if", "loop") else ():
                 changed |= self.widen(inner)
         return changed
+
+
+def _is_open(loop: Op) -> bool:
+    """To being changed. The parts into which a tile divides a space hold only for the loops inside it."""
+    return not loop.attrs.get("cold") and not any("tiled" in each.attrs for each in [loop, *hot_loops(loop.body)])
 
 
 def _depth(loop: Op, widened: list[Op]) -> int:

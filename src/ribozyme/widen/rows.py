@@ -8,12 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial, reduce
 from typing import NamedTuple
 
-from ..differentiate.links import total
 from ..graphs import reachable
-from ..ir import OPCODES, Builder, Effect, Float, Op, Region, Value, const
+from ..ir import OPCODES, Builder, Effect, Op, Region, Value, const
 from ..ir.nodes import FALSE, TRUE
 from ..loops.indices import reindex, turn_upward
 from ..loops.polynomials import Tests, build_tests
@@ -21,9 +19,8 @@ from ..loops.ranges import Nest
 from ..loops.reductions import Carried
 from ..loops.sites import Site
 from .arithmetic import DIVISIONS
-from .shapes import ACCESSES, moved
-
-Row = dict[Value, Value]  # one row's copy of each value
+from .nests import Row, Unsuitable, added_up, hot_loops, is_plain, stand_for
+from .shapes import moved
 
 
 @dataclass(eq=False)
@@ -59,10 +56,6 @@ class Span(NamedTuple):
     def misses(self, b: Builder, other: Span) -> Value:
         ways = b.compare("sle", self.high, other.low), b.compare("sle", other.high, self.low)
         return b.op("freeze", b.op("or", *ways))
-
-
-class Unsuitable(Exception):
-    pass
 
 
 class Rows:
@@ -143,7 +136,7 @@ class Rows:
                     if passed is not TRUE and (op.opcode == "load" or op.opcode in DIVISIONS):
                         yield passed
                         passed = TRUE
-                    copy_into(b, [op], row)
+                    _copy_into(b, [op], row)
                 yield passed
 
         def proceed(conditions: Iterator[Value]) -> list[Value]:
@@ -157,12 +150,12 @@ class Rows:
         """Rows that are known to pass their guards."""
         rows = []
         for row in self.rows(b, first, carried, count):
-            copy_into(b, self.early, row)
+            _copy_into(b, self.early, row)
             rows.append(row)
         return rows
 
     def run(self, b: Builder, ops: list[Op], row: Row) -> None:
-        copy_into(b, [op for op in ops if op not in self.early], row)
+        _copy_into(b, [op for op in ops if op not in self.early], row)
 
     def replace(self, b: Builder, original: Op, count: int, test: Test, run: Callable[[list[Row]], None]) -> None:
         """Runs each group of rows together if it passes the test, and otherwise as it was."""
@@ -195,24 +188,10 @@ class Rows:
 Test = Callable[[list[Row]], Value]
 
 
-def copy_into(b: Builder, ops: Iterable[Op], row: Row) -> None:
+def _copy_into(b: Builder, ops: Iterable[Op], row: Row) -> None:
     """Leaves out the guards among them."""
     for op in (op for op in ops if op.opcode != "guard"):
         row |= zip(op.results, b.insert(op.clone(row)))
-
-
-def added_up(b: Builder, shares: list[Value]) -> Value:
-    return reduce(partial(total, b) if isinstance(shares[0].type, Float) else b.add, shares)
-
-
-def stand_for(b: Builder, results: list[Value], values: list[Value]) -> None:
-    """Gives the results of an operation that has been replaced these values."""
-    b.branch(TRUE, lambda: values, lambda: values)
-    b.region.ops[-1].adopt(results)
-
-
-def hot_loops(region: Region) -> list[Op]:
-    return [op for op in region.walk(guards=False) if op.opcode == "loop" and not op.attrs.get("cold")]
 
 
 def _flatten(body: Region) -> Op:
@@ -228,9 +207,3 @@ def _flatten(body: Region) -> Op:
         body.substitute(dict(zip(branch.results, arm.yields)))
     body.substitute({inner.result: inner.args[0]})
     return inner
-
-
-def is_plain(op: Op) -> bool:
-    if op.opcode in ACCESSES:
-        return bool(op.attrs.get("space")) and not op.attrs.get("volatile") and not op.attrs.get("atomic")
-    return op.opcode in ("if", "guard", "tape.reserve") or OPCODES[op.opcode].effect is Effect.PURE

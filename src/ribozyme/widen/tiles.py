@@ -17,7 +17,7 @@ from .arithmetic import is_native
 from .elements import expand_into_elements
 from .independence import Independence, Stream, find_streams
 from .machine import Machine
-from .rows import Row, Unsuitable, added_up, hot_loops, is_plain, stand_for
+from .nests import Row, Unsuitable, added_up, hot_loops, is_plain, stand_for
 from .shapes import ACCESSES, Shapes, moved
 from .updates import find_additions
 

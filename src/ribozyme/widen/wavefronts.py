@@ -12,7 +12,8 @@ from itertools import combinations, product
 from ..ir import OPCODES, Builder, Op, Value
 from ..ir.nodes import integer
 from ..loops.reductions import Carried
-from .rows import Row, Rows, Span, Unsuitable
+from .nests import Row, Unsuitable
+from .rows import Rows, Span
 
 _ROWS, _LARGEST, _MOST_TRACKS, _LONGEST_LAG = 4, 200, 12, 8
 _OPERATIONS_WHILE_WAITING = 12  # that a processor can start while one addition is under way
