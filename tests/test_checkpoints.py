@@ -75,6 +75,7 @@ NEW_EACH_STEP = {
     "c": f"""{HEADERS}double f(const double *x, long n, long steps) {{
         double *u = memcpy(malloc(8 * n), x, 8 * n);
         for (long t = 0; t < steps; t++) {{ double *v = calloc(n, 8); {STEP} free(u), u = v; }}
+        printf("done\\n");
         double result = u[5] * u[20];
         free(u);
         return result;

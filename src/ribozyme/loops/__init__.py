@@ -15,7 +15,7 @@ from .winners import isolate_winners
 _MOST_COPIED, _LARGEST_COPIED_FROM = 2500, 4000  # operations. In a larger program, compile time comes first
 
 
-def prepare_loops(program: Program, switches: Switches, taped: bool) -> None:
+def prepare_loops(program: Program, switches: Switches, taped: bool, checkpointed: bool) -> None:
     size = sum(1 for function in program.functions.values() for _ in function.body.walk())
     allowance = _MOST_COPIED if switches.versioning and size <= _LARGEST_COPIED_FROM else 0
     for function in program.functions.values():
@@ -26,7 +26,7 @@ def prepare_loops(program: Program, switches: Switches, taped: bool) -> None:
             allowance = allowance and assume_not_empty(function, allowance)
             if allowance and any(op.opcode == "loop" and not op.counted for op in function.body.walk(guards=False)):
                 count_loops(function)  # what stood in the way may have gone
-            if taped and switches.checkpointing:
+            if checkpointed and function is program.entry:
                 alternate_buffers(function)
             if switches.fusion:
                 find_scratch(checked(function, "emptiness"), allowance > 0)
