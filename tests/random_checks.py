@@ -78,7 +78,7 @@ def odd_costs(seed, share=0.5):
 
 
 class Subject:
-    """One program. Its gradient is also taken with some transformations off, which the seed chooses."""
+    """One program. Its gradient is also taken with some transformations off, which the seed chooses unless they are set."""
 
     def __init__(self, seed, folder, source, optimised, in_doubles=None, **settings):
         """A program in single precision comes with a twin `in_doubles`. Each of `settings` is one more gradient's."""
@@ -89,7 +89,8 @@ class Subject:
             run_clang(path, "-O3", "-march=native", "-g", "-c", "-emit-llvm", "-o", path.with_suffix(".bc"))
         self.f, self.others = rz.load(path.with_suffix(".bc") if optimised else path).f, {}
         chance = random.Random(seed)
-        settings["RIBOZYME_WITHOUT"] = ",".join(chance.sample(TRANSFORMATIONS, chance.choice([1, 1, 2, 4, 4])))
+        if "RIBOZYME_WITHOUT" not in os.environ:
+            settings["RIBOZYME_WITHOUT"] = ",".join(chance.sample(TRANSFORMATIONS, chance.choice([1, 1, 2, 4, 4])))
         for name, setting in settings.items():
             with mock.patch.dict(os.environ, {name: setting}):
                 self.others[f"grad with {name}={setting}"] = rz.grad(self.f)
@@ -132,7 +133,8 @@ def work(check, options):
     """Append a record to the log before and after each seed, so that the last tells what a dead process was doing."""
     if options.quick:
         machine = binding.new_machine(level=0)
-        binding.machine, binding.optimise_fully = lambda: machine, lambda module: None
+        binding.machine = lambda: machine
+        binding.optimise_fully = binding.optimise_thriftily = lambda module: None
     with options.log.open("w", buffering=1) as log:
         for seed in range(options.start, options.stop):
             print(json.dumps([seed, None, "", 0]), file=log)
