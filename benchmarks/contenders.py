@@ -15,6 +15,10 @@ from pathlib import Path
 import numpy as np
 from native import bind, c_types
 from problems import Arguments, Problem
+lazy import array_forms
+lazy import jax
+
+lazy import ribozyme as rz
 
 CONTENDERS = ("ribozyme", "twin", "enzyme", "jax")  # "twin" is ribozyme on a kernel's twin in C
 MODES = ("reverse", "forward")
@@ -46,8 +50,6 @@ class Ribozyme:
 
     def derivative(self, kind: str) -> Callable:
         os.environ["RIBOZYME_CACHE"] = str(self.cache)
-        import ribozyme as rz
-
         return getattr(rz, kind)(rz.load(str(self.problem.source))[self.problem.name], wrt=self.problem.wrt)
 
     def reverse(self, arguments: Arguments) -> Gradient:
@@ -149,8 +151,6 @@ class Jax:
 
     def split(self, arguments: Arguments) -> tuple[Callable, tuple, dict]:
         """The array form as a function of the arrays of `wrt` and of the other floats and arrays, and those two."""
-        import array_forms
-        import jax
 
         def function(active: tuple, others: dict) -> jax.Array:
             given = arguments | others | dict(zip(self.problem.wrt, active))
@@ -160,15 +160,11 @@ class Jax:
         return function, tuple(others.pop(name) for name in self.problem.wrt), others
 
     def reverse(self, arguments: Arguments) -> Gradient:
-        import jax
-
         function, active, others = self.split(arguments)
         gradient = jax.jit(jax.grad(function))
         return lambda: jax.block_until_ready(gradient(active, others))
 
     def forward(self, arguments: Arguments) -> Pushforward:
-        import jax
-
         function, active, others = self.split(arguments)
         jvp = jax.jit(lambda active, others, tangent: jax.jvp(partial(function, others=others), (active,), (tangent,)))
 

@@ -56,7 +56,7 @@ class Run:
         path.write_text(json.dumps(asdict(self), indent=1) + "\n")
 
     @classmethod
-    def load(cls, path: Path) -> "Run":
+    def load(cls, path: Path) -> Run:
         def row(record: dict) -> Row:
             results = {contender: result and Result(**result) for contender, result in record["results"].items()}
             return Row(**record | {"results": results})

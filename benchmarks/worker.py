@@ -31,7 +31,7 @@ def best_of_turn(call: Callable[[], object]) -> float:
 class Trial:
     """A derivative at one size. It lives in the worker's process."""
 
-    current: "Trial"
+    current: Trial
 
     def __init__(self, build: Build, mode: str, size: str) -> None:
         self.mode, self.wrt, self.arguments = mode, build.problem.wrt, build.problem.arguments(size)

@@ -32,7 +32,7 @@ class Problem:
         return KERNELS / f"{self.name}.{self.suffix}"
 
     @property
-    def twin(self) -> "Problem | None":
+    def twin(self) -> Problem | None:
         """The same algorithm in C, where Enzyme fails on the kernel or is wrong: `name`.c or `name`.twin.c."""
         twin = replace(self, suffix="twin.c" if self.suffix == "c" else "c", lengths=())
         return twin if self.suffix != "twin.c" and twin.source.exists() else None

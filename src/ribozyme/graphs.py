@@ -4,12 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from itertools import pairwise
-from typing import Generic, TypeVar
-
-T = TypeVar("T", bound=Hashable)
 
 
-def reachable(roots: Iterable[T], successors: Callable[[T], Iterable[T]]) -> list[T]:
+def reachable[T: Hashable](roots: Iterable[T], successors: Callable[[T], Iterable[T]]) -> list[T]:
     """In breadth-first order, roots included."""
     found = list(dict.fromkeys(roots))
     seen = set(found)
@@ -21,7 +18,7 @@ def reachable(roots: Iterable[T], successors: Callable[[T], Iterable[T]]) -> lis
     return found
 
 
-def strongly_connected(nodes: Iterable[T], successors: Callable[[T], Iterable[T]]) -> list[list[T]]:
+def strongly_connected[T: Hashable](nodes: Iterable[T], successors: Callable[[T], Iterable[T]]) -> list[list[T]]:
     """Tarjan's algorithm. A component comes after all those that it leads to."""
     components: list[list[T]] = []
     low: dict[T, float] = {}
@@ -49,7 +46,7 @@ def strongly_connected(nodes: Iterable[T], successors: Callable[[T], Iterable[T]
     return components
 
 
-class Closure(Generic[T]):
+class Closure[T: Hashable]:
     """Chooses a set of facts at least cost, by a minimum cut (Dinic's algorithm).
 
     Costs are of two kinds: for a fact being true, and for one being true while another is false.

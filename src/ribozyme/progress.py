@@ -49,7 +49,7 @@ _line: _Line | None = None
 def _on_a_terminal() -> bool:
     try:
         return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-    except (AttributeError, ValueError):  # it is absent, or closed
+    except AttributeError, ValueError:  # it is absent, or closed
         return False
 
 

@@ -1,7 +1,5 @@
 """What may be done to make a derivative fast or small. Turning something off changes results only by rounding."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, fields
 

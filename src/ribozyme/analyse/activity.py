@@ -3,8 +3,6 @@
 Only what is active gets any code.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain

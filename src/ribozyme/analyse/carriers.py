@@ -65,11 +65,11 @@ class _Trace(NamedTuple):
     def fits(self, value: Value) -> bool:
         return 0 <= self.position <= value.type.bits - self.bits
 
-    def cut(self, keeps_key: bool) -> "_Trace":
+    def cut(self, keeps_key: bool) -> _Trace:
         form = _Form.COMPUTED if self.form is _Form.COMPUTED else _Form.PIECE
         return self._replace(form=form, weight=self.weight if keeps_key else 0)
 
-    def times(self, factor: float) -> "_Trace":
+    def times(self, factor: float) -> _Trace:
         weight = self.weight and factor and self.weight * factor
         return self._replace(form=_Form.COMPUTED, weight=weight if abs(weight) <= _STEEPEST else nan)
 

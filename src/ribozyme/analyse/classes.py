@@ -5,8 +5,6 @@ overlap: `s->a[i]` with an unknown `i` covers the fields after `a` too, but stay
 one type that share an offset are merged, which keeps them few.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import reduce

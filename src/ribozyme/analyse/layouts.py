@@ -1,7 +1,5 @@
 """Where the active floats are in a block that is moved without a type, and whether that is certain."""
 
-from __future__ import annotations
-
 from itertools import combinations
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What the points-to analysis finds, and the questions that it answers. `propagation` fills it in."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import cached_property, reduce
 from itertools import chain

@@ -1,7 +1,5 @@
 """The operations through which a derivative would be lost. Each stops the call if it is ever reached."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 

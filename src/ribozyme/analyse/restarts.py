@@ -1,7 +1,5 @@
 """Which loops could be run again from the middle, and what memory would have to be put back for that."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass, field
 

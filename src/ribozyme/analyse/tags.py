@@ -5,8 +5,6 @@ be either of two things that have derivatives or shadows. Tags then spread back 
 as that too is in doubt. Whether bytes hold a float or a plain integer does not matter: an integer's derivative is zero.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations

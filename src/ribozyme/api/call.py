@@ -1,7 +1,5 @@
 """One call of a derivative: its memory, its sweeps, and the recipe that repeats it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """A library's functions and classes, each made ready when it is first asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`check`: both modes against finite differences of plain calls."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -144,7 +142,7 @@ def _check(forward: Jvp, reverse: Vjp, args: tuple[Any, ...], kwargs: dict[str, 
         tried, coarsest = [], 0.0
         # Small inputs may be small parameters, or may only happen to be near zero.
         scales = dict.fromkeys([min(np.abs(point[moved]).max(), 1) or 1 if moved.sum() == 1 else 1, 1])
-        for step in (scale * factor * np.cbrt(precision) for scale in scales for factor in _STEPS):
+        for step in (float(scale * factor * np.cbrt(precision)) for scale in scales for factor in _STEPS):
             step *= max(np.abs(point[moved]).max(), 1) if moved.sum() == 1 else 1
             coarsest = max(coarsest, step)
             noise = _ROUNDING_ERRORS * precision * (weights @ np.abs(values)) / step
@@ -181,8 +179,8 @@ def _directions(names: list[tuple[str, int]], point: Array, random: np.random.Ge
             unit[start + index] = 1
             yield path if size == 1 else f"{path}[{index}]", unit
         start += size
-    for index in range(_RANDOM_DIRECTIONS if point.size > 1 else 0):
-        yield f"random {index + 1}", random.uniform(-1, 1, point.size) * np.where(point, np.abs(point), 1e-3)
+    for number in range(_RANDOM_DIRECTIONS if point.size > 1 else 0):
+        yield f"random {number + 1}", random.uniform(-1, 1, point.size) * np.where(point, np.abs(point), 1e-3)
 
 
 def _joined(arrays: list[Array]) -> Array:

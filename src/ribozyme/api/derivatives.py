@@ -1,7 +1,5 @@
 """`grad`, `value_and_grad`, `jvp` and `vjp`. Each is compiled when it is first called."""
 
-from __future__ import annotations
-
 import numbers
 import os
 import sys

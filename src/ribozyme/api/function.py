@@ -1,7 +1,5 @@
 """Calling a compiled function."""
 
-from __future__ import annotations
-
 import inspect
 import keyword
 from collections.abc import Callable, Sequence

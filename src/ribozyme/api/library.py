@@ -1,7 +1,5 @@
 """Loading sources, and calling the functions in them."""
 
-from __future__ import annotations
-
 import ctypes
 import ctypes.util
 import itertools

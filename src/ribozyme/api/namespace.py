@@ -1,7 +1,5 @@
 """Finding a library's functions and classes by name."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from typing import Any

@@ -1,7 +1,5 @@
 """Choosing a function by its arguments, or by the types of its parameters."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any

@@ -4,8 +4,6 @@ What is built here uses the forward sweep's values freely, as if they were all s
 get each of them back, and `tape` carries that out.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 

@@ -6,8 +6,6 @@ short run loses nothing. Where the backward sweep finds the chain of frames brok
 and runs that stretch again. `emit.snapshots` says how long a stretch is.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..analyse import Memory

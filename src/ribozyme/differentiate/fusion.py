@@ -5,8 +5,6 @@ Each trip of the twin first *replays* the forward trip, so the tape is only one 
 That is sound if what the replay loads is still in memory then, and if it writes only to its own scratch.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 

@@ -5,8 +5,6 @@ A rule takes the result `y` and the arguments, and gives one entry for each argu
 since their product may underflow.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from math import log, pi, sqrt
 

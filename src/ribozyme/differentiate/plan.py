@@ -6,8 +6,6 @@ overwritten can be repeated only at the price of undoing those writes, and one o
 Costs and implications of this shape have an exact cheapest solution, which is a minimum cut.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass

@@ -5,8 +5,6 @@ mode the tangents' place is taken by a record of each operation's links, for the
 value has its tag and nothing else, and gets the rest from that.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ..analyse import Activity, Part

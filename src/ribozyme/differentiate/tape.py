@@ -6,8 +6,6 @@ them. Any other loop adds a frame on each trip, linked to the one before if some
 uses the frame around it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 

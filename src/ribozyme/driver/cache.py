@@ -7,11 +7,12 @@ import contextlib
 import hashlib
 import os
 import pickle
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 import llvmlite
 
@@ -19,7 +20,6 @@ from .. import host
 from ..ir.trace import dump_folder
 from ..llvm import binding
 
-T = TypeVar("T")
 _CHECKSUM_BYTES = 32
 
 
@@ -39,8 +39,9 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(piece).digest() for piece in pieces)).hexdigest()
 
 
-def cached(key: object, build: Callable[[], T]) -> T:
-    path = folder() / digest(key, _own_source(), llvmlite.__version__, binding.processor(), host.libc_version())
+def cached[T](key: object, build: Callable[[], T]) -> T:
+    versions = sys.version, llvmlite.__version__, host.libc_version()
+    path = folder() / digest(key, _own_source(), versions, binding.processor())
     with contextlib.suppress(OSError):
         data = path.read_bytes()
         if _checksum(path, data[_CHECKSUM_BYTES:]) == data[:_CHECKSUM_BYTES] and not dump_folder():

@@ -4,8 +4,6 @@ Importing the compiler's stages takes longer than all the rest of a run that fin
 time and the public names reach the stages only through this module, which imports them at its first miss.
 """
 
-from __future__ import annotations
-
 import gc
 import sys
 import threading
@@ -13,7 +11,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from .. import progress
 from ..allocator import Allocator
@@ -24,9 +21,8 @@ from ..llvm.syntax import Prototype
 from ..prepare.entry import Frame, frame
 from .cache import cached, digest
 from .request import Mode, Request
-
-if TYPE_CHECKING:
-    from .pipeline import Pipeline
+lazy from ..emit.native import generate
+lazy from .pipeline import Pipeline, translated
 
 _DEEPEST_RECURSION = 200_000
 _lock = threading.RLock()
@@ -49,14 +45,8 @@ def compiling() -> Iterator[None]:
 
 def generated(key: object, text: Callable[[], str], exports: Sequence[str]) -> Code:
     """The object code of a module of the run time's own."""
-
-    def build() -> Code:
-        from ..emit.native import generate
-
-        return generate(text(), exports)
-
     with compiling():
-        return cached(key, build)
+        return cached(key, lambda: generate(text(), exports))
 
 
 @dataclass(frozen=True)
@@ -97,21 +87,14 @@ class Unit:
     def build(
         sources: Sequence[Source], prototypes: Sequence[str], options: Options, allocators: tuple[Allocator, ...] = ()
     ) -> Unit:
-        def build() -> Unit:
-            from .pipeline import translated
-
-            return translated(key, sources, prototypes, options, allocators)
-
         with progress.step("preparing the library"):
             fingerprints = in_parallel(lambda source: source.fingerprint(), sources)
             key = digest(*fingerprints, tuple(prototypes), options.libraries, allocators)
             with compiling():
-                return cached(key, build)
+                return cached(key, lambda: translated(key, sources, prototypes, options, allocators))
 
     @cached_property
     def _pipeline(self) -> Pipeline:
-        from .pipeline import Pipeline
-
         return Pipeline(self)
 
     def frame(self, signature: Signature) -> Frame:

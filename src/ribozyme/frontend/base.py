@@ -6,22 +6,18 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from ..errors import CompileError
 
 PathName = str | os.PathLike[str]
 
 
-T = TypeVar("T")
-U = TypeVar("U")
-
-
 class Cache(Protocol):
     """Where a front end may keep its work."""
 
     def folder(self) -> Path: ...
-    def cached(self, key: object, build: Callable[[], T]) -> T: ...
+    def cached[T](self, key: object, build: Callable[[], T]) -> T: ...
 
 
 @dataclass(frozen=True)
@@ -53,10 +49,10 @@ class Source:
         """Shared libraries, by path or as an image, that define functions for this source alone."""
         return []
 
-    def parts(self) -> "Sequence[Source]":
+    def parts(self) -> Sequence[Source]:
         return [self]
 
-    def runtime(self) -> "Runtime | None":
+    def runtime(self) -> Runtime | None:
         """What the IR needs in order to run, besides the libraries of C and C++."""
         return None
 
@@ -86,7 +82,7 @@ def read(content: Path | bytes) -> bytes:
         raise CompileError(f"{content!s} cannot be read: {error.strerror}") from None
 
 
-def in_parallel(work: Callable[[T], U], items: Sequence[T]) -> list[U]:
+def in_parallel[T, U](work: Callable[[T], U], items: Sequence[T]) -> list[U]:
     """For work that waits on a compiler. A failure cancels what has not begun."""
     if len(items) < 2:
         return list(map(work, items))

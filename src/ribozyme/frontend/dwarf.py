@@ -1,7 +1,5 @@
 """The nodes of debug info, with the searches that reading a type needs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Source-level types: how the values that a function takes and returns lie in memory."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto

@@ -1,7 +1,5 @@
 """Appends operations to a region, folding what it can and sharing pure operations that are already in scope."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any

@@ -1,7 +1,5 @@
 """Local identities, applied to each operation as it is built. None changes a floating-point result."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING

@@ -11,8 +11,6 @@ arguments, parameters, yields and results line up by position. It is *counted* w
 `entered` says that the limit is never 0. The index of a `downward` loop, which is counted, starts just below the limit.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 import struct

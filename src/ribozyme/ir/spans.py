@@ -1,7 +1,5 @@
 """Sets of integers of the form {low, low + stride, ..., high}. They stand for the offsets that an address may have."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from math import gcd, inf
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Formulas as Python writes them: operators on terms build the IR."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 

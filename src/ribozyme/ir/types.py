@@ -4,8 +4,6 @@ Values are scalars, or `Lanes` of them once a loop has been widened. Vectors, ar
 and the boundary with code that was not read.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The syntax of inline assembly: a template of instructions, and a constraint for each operand."""
 
-from __future__ import annotations
-
 import re
 from itertools import count
 from typing import NamedTuple

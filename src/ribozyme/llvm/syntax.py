@@ -1,7 +1,5 @@
 """The pieces that LLVM's lines are made of: tokens, types, attributes and prototypes."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """An index of a module as LLVM prints it. Nothing is parsed until it is asked for."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable

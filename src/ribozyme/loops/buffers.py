@@ -4,8 +4,6 @@
 to keep every block, since what is read of it need not go on the tape.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import reduce

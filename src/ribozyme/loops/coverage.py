@@ -3,8 +3,6 @@
 What has been written so far is a list of intervals, whose ends are polynomials.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ..ir import Op, Value

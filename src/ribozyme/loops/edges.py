@@ -4,8 +4,6 @@ Away from the edges, `(i + 1) % n` is `i + 1`, and so is `min(i + 1, n - 1)`. An
 one that simply moves on.
 """
 
-from __future__ import annotations
-
 from ..ir import I1, Builder, Float, Function, Op, Region, Value, const
 from ..ir.opcodes import INTEGER_EXTREMA
 from ..ir.simplify import simplify

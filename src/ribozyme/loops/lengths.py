@@ -3,8 +3,6 @@
 The length of such a vector is then a value from outside the loop. The proof is by induction, on a copy of the loop.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import combinations
 

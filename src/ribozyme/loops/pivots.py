@@ -4,8 +4,6 @@ Elimination takes multiples of the pivot's row from each row below. It would go 
 since the matrix is overwritten. The copy is kept just once.
 """
 
-from __future__ import annotations
-
 from ..ir import OPCODES, PTR, Builder, Effect, Float, Function, Op, Value
 from ..ir.simplify import simplify
 from .polynomials import Polynomial, Tests

@@ -3,8 +3,6 @@
 Each *term* stands for its value read as a signed number. A test is evaluated in 128 bits, where nothing wraps around.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import reduce
 from math import gcd, prod

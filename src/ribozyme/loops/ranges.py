@@ -7,8 +7,6 @@ known, or becomes a test. `a[i + 1]` for `i < n - 1` is below `len` if `len - n 
 Each method returns the tests that its answer rests on, or `None` if there are none that would do.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple

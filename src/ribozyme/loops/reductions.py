@@ -4,8 +4,6 @@ A *reduction* only gathers a term from each trip, and nothing looks at it on the
 order. A compensated sum is not one.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple

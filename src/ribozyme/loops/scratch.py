@@ -4,8 +4,6 @@ Trips that seemed to meet in such a block are then plainly independent. A block 
 within the trip, or is a local variable of it, or if every trip writes whatever it reads of it.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import reduce

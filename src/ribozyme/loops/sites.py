@@ -1,7 +1,5 @@
 """Where a region lies: the loops and branches around it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -68,7 +68,7 @@ class Collected:
         self._for_each(code, position, copy)
         return [*code.variables, *call, *code.lines]
 
-    def _for_each(self, code: "_Code", position: str, action: Callable[[str, Scalar], None]) -> None:
+    def _for_each(self, code: _Code, position: str, action: Callable[[str, Scalar], None]) -> None:
         def visit(type: SourceType, address: str, names: list[str]) -> None:
             if isinstance(type, Number):
                 for offset, dtype in type.parts:

@@ -54,7 +54,7 @@ class Frame:
     signature: Signature
 
     @staticmethod
-    def holding(layout: Record) -> "Frame":
+    def holding(layout: Record) -> Frame:
         """One that only lays values out, for no function."""
         return Frame(layout, frozenset(), (), Prototype(Typed(ir.VOID), ()), Signature("", "", {}, VOID))
 

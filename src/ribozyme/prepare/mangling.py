@@ -1,7 +1,5 @@
 """What a mangled name tells: the function's qualified name, and where its C++ parameters hold numbers."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -5,8 +5,6 @@ calls the adapter out of sight, with detached arguments, and passes the results 
 `read.named` expands the markers. Wherever it does not, `reveal` gives them plain bodies.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from ..ir.types import F64, I1, VOID, Float, Int, Scalar, Struct, Type

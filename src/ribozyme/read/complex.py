@@ -4,8 +4,6 @@ The library still computes each value. Its derivative is attached with `tie`, fr
 holomorphic function has for each argument.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

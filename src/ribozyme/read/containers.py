@@ -3,8 +3,6 @@
 They relink nodes, and the shadows of the links have to follow. Both layouts are fixed by the library's ABI.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -1,7 +1,5 @@
 """A function as a graph of blocks, before it is structured."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Reads operands, each as the list of its scalars."""
 
-from __future__ import annotations
-
 import re
 import struct
 

@@ -4,8 +4,6 @@ Where plain operations give the same bits they replace the instruction. Otherwis
 value, and the slope is that of the function which it approximates.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

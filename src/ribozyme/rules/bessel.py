@@ -4,8 +4,6 @@ Those by the argument follow from the recurrences. Those by the order come from 
 exp(x sinh(t) - v t) and exp(x cosh(t) - v t), on a path through the saddle so that small values stay accurate.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from math import inf, pi
 

@@ -1,7 +1,5 @@
 """Boost.Math. Its distributions, and IR that was inlined elsewhere, reach the functions through `detail`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from inspect import signature

@@ -1,7 +1,5 @@
 """The partials of distribution functions, by their parameters and then by the variate."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from math import pi, sqrt
 

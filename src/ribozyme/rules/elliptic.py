@@ -3,8 +3,6 @@
 The closed forms divide by k, by 1 - k^2 and by differences of arguments, so they fail just where the short cuts are.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import reduce
 from math import inf, nan, pi

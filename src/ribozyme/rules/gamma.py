@@ -1,7 +1,5 @@
 """The partials of the gamma function's family: polygamma and zeta, and the incomplete gamma and beta functions."""
 
-from __future__ import annotations
-
 from math import factorial, inf, log, pi, sqrt
 
 from ..ir.terms import Term

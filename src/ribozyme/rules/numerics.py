@@ -1,7 +1,5 @@
 """Series, continued fractions and integrals, as loops of our IR. They are accurate to about `double`'s precision."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import exp, nan

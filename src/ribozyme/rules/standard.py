@@ -1,7 +1,5 @@
 """C++17's special functions in libstdc++, and the elementary functions that Eigen and Rust write out in bit code."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -8,8 +8,6 @@ A rule's formula takes the function's result and then its numeric arguments, all
 - a tuple of those, for the result and then for each float that the function writes through a pointer.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass

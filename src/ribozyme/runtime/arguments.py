@@ -1,7 +1,5 @@
 """The memory of one call, from laying its arguments out to taking its result in."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any

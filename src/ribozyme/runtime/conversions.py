@@ -1,7 +1,5 @@
 """Judges and converts single Python values, for `packing` to lay out."""
 
-from __future__ import annotations
-
 import dataclasses
 import inspect
 import struct
@@ -98,7 +96,7 @@ def put_number(dtype: np.dtype[Any], value: Any, block: Block, offset: int) -> b
         return False
     try:
         struct.pack_into(dtype.char, block.planes[PRIMAL], offset, value)
-    except (struct.error, OverflowError):
+    except struct.error, OverflowError:
         return False
     return True
 

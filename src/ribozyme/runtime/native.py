@@ -1,7 +1,5 @@
 """Values that lie in the library's own memory: reading them, and destroying them."""
 
-from __future__ import annotations
-
 import ctypes
 import sys
 from collections.abc import Callable

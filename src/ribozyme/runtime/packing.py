@@ -1,7 +1,5 @@
 """Lays Python values out as the source's types ask. An array that fits as it is, is used in place."""
 
-from __future__ import annotations
-
 import ctypes
 import sys
 from collections.abc import Collection

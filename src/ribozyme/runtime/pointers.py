@@ -1,7 +1,5 @@
 """Pointers in the arguments that the code may point somewhere else, as when it swaps two buffers."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import prod

@@ -1,7 +1,5 @@
 """Recipes for `emit.replay`: putting one together, and keeping those of a function."""
 
-from __future__ import annotations
-
 import ctypes
 import struct
 from collections.abc import Callable

@@ -5,8 +5,6 @@ other block is copied into the recipe as it stands, and the numbers in it are re
 such as a conversion, a change to copy back or an overlap that matters, is `Unusual`.
 """
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial

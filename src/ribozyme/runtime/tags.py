@@ -78,7 +78,7 @@ def _leading(floats: Array, dtype: type[np.generic]) -> Array:
 
 def _proof(floats: Array, tags: Array) -> Array:
     bits = _leading(floats, np.uint32 if floats.itemsize == 4 else np.uint64)
-    return (bits ^ floats.itemsize) + tags * np.uint64(cells.MIXER)
+    return np.asarray((bits ^ floats.itemsize) + tags * np.uint64(cells.MIXER))
 
 
 def refusal_in(derivatives: Array) -> int | None:

@@ -4,8 +4,6 @@ Each argument becomes a tree of *views* on *blocks*. A block has planes with one
 shadow, so the tree that laid an argument out also reads its gradient back in the same shape, or writes its tangent.
 """
 
-from __future__ import annotations
-
 import ctypes
 import struct
 from collections.abc import Callable, Mapping
@@ -42,7 +40,7 @@ class Block:
 def address(array: Any) -> int:
     try:
         return ctypes.addressof(ctypes.c_char.from_buffer(array))  # several times as fast as the line below
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return int(array.ctypes.data)
 
 
@@ -217,7 +215,7 @@ def _member(value: Any, name: str, label: str) -> Any:
         if name.isdigit() and isinstance(value, tuple | list | np.ndarray):
             return value[int(name)]
         return value[name] if isinstance(value, Mapping | np.ndarray | np.void) else getattr(value, name)
-    except (KeyError, AttributeError, IndexError, ValueError):
+    except KeyError, AttributeError, IndexError, ValueError:
         raise SignatureError(f"{label} has no member `{name}`") from None
 
 
@@ -225,7 +223,7 @@ def as_array(value: Any, dtype: np.dtype[Any], label: str) -> Array:
     """Converts numbers, unless that would change what they mean."""
     try:
         given = np.asarray(value)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise SignatureError(f"{label} is ragged, or is not made of numbers") from None
     if np.ma.is_masked(value):
         raise SignatureError(f"{label} has masked entries", "Fill or drop them first")

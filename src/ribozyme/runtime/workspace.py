@@ -1,7 +1,5 @@
 """The memory that a call works in. It is kept, so a repeated call allocates nothing and faults no page."""
 
-from __future__ import annotations
-
 import ctypes
 import mmap
 from collections.abc import Iterable, Sequence

@@ -8,8 +8,6 @@ the jumps that have been taken but not yet landed are *pending*. A node is place
 under a test of the selector if others are pending too. A path that cannot return becomes a guard, not a loop exit.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable

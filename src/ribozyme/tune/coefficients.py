@@ -4,8 +4,6 @@ The slope of `0.5 * m * m`, where `m = (a + b) / 2`, has three halves and a doub
 rearranged freely. The function's own values give up only powers of two, which changes no rounding.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from typing import NamedTuple

@@ -4,8 +4,6 @@ The adjoints that a trip hands on are linear in those that it is handed. The coe
 so they can be worked out meanwhile, or in lanes. Only one product and sum for each is left in the way.
 """
 
-from __future__ import annotations
-
 from ..differentiate.links import PRODUCT, SUM, total
 from ..ir import Builder, Float, Function, Op, Value, const
 from ..loops.reductions import Carried

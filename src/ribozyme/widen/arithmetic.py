@@ -1,7 +1,5 @@
 """Does a pure operation in lanes: as it is, by a formula, or one lane at a time."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 

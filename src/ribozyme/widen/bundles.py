@@ -1,7 +1,5 @@
 """Decides how each access to shared memory is made in lanes. Those to neighbouring addresses are made together."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from enum import Enum, auto
 

@@ -1,7 +1,5 @@
 """A loop that can be widened, with all that is known about it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..ir import Op, Value

@@ -1,7 +1,5 @@
 """Chooses what to do with each loop of a function, by guesses at its time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 

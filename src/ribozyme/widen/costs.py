@@ -3,8 +3,6 @@
 The unit is one floating-point addition, or one vector of them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from math import prod
 

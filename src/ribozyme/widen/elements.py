@@ -1,7 +1,5 @@
 """Turns the fills and copies in a loop into loops over elements, which can then be done in lanes."""
 
-from __future__ import annotations
-
 from ..ir import F64, Builder, Op, Scalar, Value
 from ..ir.nodes import from_bits, integer
 from ..ir.simplify import base

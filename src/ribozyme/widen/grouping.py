@@ -4,8 +4,6 @@ A neuron's model takes six exponentials at each step, and none waits for another
 since a call spills every register.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby

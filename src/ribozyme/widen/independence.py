@@ -3,8 +3,6 @@
 Additions may meet each other. Accesses that move together, such as `p[i].x` and `p[i].y`, are treated as one *stream*.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import combinations_with_replacement, product

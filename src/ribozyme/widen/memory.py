@@ -4,8 +4,6 @@ Private memory is interleaved: what lay at some offset in one trip's block now l
 the lanes side by side. So where the lanes agree on an index, it is a plain vector access.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import product
 from typing import TYPE_CHECKING, Any, cast

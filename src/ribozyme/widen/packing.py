@@ -3,8 +3,6 @@
 In lanes, the row must be gathered, and scratch need not be. A row that is added to is added to once, at the end.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import NamedTuple
 

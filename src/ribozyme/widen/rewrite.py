@@ -4,8 +4,6 @@ Where the lanes may go different ways, they all go both ways, under a *mask* tha
 that touches a uniform address, or loops, runs only if some lane is in its mask.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING

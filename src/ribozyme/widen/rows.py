@@ -4,8 +4,6 @@ Several rows can be under way at once if nothing that they touch is in the way. 
 on the addresses that they really have, so it does not matter how they come by them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -4,8 +4,6 @@ A value that is the same in all lanes is *uniform*, and stays a scalar. So does 
 lanes leave it at different times. A *private* address is one in a block that a trip allocates for itself.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 from ..ir import F32, F64, OPCODES, Const, Effect, Float, Op, Region, Value

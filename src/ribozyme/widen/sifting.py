@@ -3,8 +3,6 @@
 Of the pairs of particles in a block, few are within a cut-off. Under a mask, most lanes of the costly part would idle.
 """
 
-from __future__ import annotations
-
 from ..graphs import reachable
 from ..ir import I1, I32, I64, Builder, Function, Op, Region, Value, const
 from ..ir.simplify import simplify

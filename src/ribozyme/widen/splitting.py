@@ -6,8 +6,6 @@ A path of random numbers has the generator, then the logarithms and exponentials
 loops count as serial too, so a regression has its dot products, and then its link function.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 from ..graphs import reachable, strongly_connected

@@ -3,8 +3,6 @@
 The loop as it was also runs all the trips if there are too few, or if a test before it fails.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -3,8 +3,6 @@
 A product of matrices does one multiplication for each element that it moves. In tiles of four by four, it does several.
 """
 
-from __future__ import annotations
-
 from ..graphs import reachable
 from ..ir import OPCODES, Builder, Const, Float, Op, Region, Value, const
 from ..ir.nodes import integer

@@ -4,8 +4,6 @@ In an alignment or a Gauss-Seidel sweep each cell waits for the one before it, s
 of a diagonal wait for nothing, and their maths functions can share one formula.
 """
 
-from __future__ import annotations
-
 from functools import partial, reduce
 from itertools import combinations, product
 
