@@ -78,7 +78,7 @@ def odd_costs(seed, share=0.5):
 
 
 class Subject:
-    """One program. Its gradient is also taken with some transformations off, which the seed chooses unless they are set."""
+    """One program. Its gradient is also taken with some transformations off, unless that has been chosen already."""
 
     def __init__(self, seed, folder, source, optimised, in_doubles=None, **settings):
         """A program in single precision comes with a twin `in_doubles`. Each of `settings` is one more gradient's."""

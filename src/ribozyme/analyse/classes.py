@@ -48,7 +48,7 @@ class Access(NamedTuple):
             candidates = list(memory.slots)
         else:
             buckets = range(self.span.phase // _BUCKET - 1, int(self.span.phase + self.size) // _BUCKET + 1)
-            candidates = [slot for bucket in (None, *buckets) for slot in memory.buckets.get(bucket, ())]
+            candidates = [*memory.buckets.get(bucket, ()) for bucket in (None, *buckets)]
         for slot in candidates:
             if offsets := slot.span.minus(self.span).clip(1 - slot.type.size, self.size - 1):
                 yield slot, offsets

@@ -28,8 +28,8 @@ def lifetimes(memory: Memory, derived: list[Function]) -> Lifetimes:
     measured = {memory.target(op.args[0]) for op in memory.ops if externals.name(op) == externals.MEASURE}
     outside: list[Origin] = [*memory.boundary.areas, *heap.variables]
     visible = [heap.object(origin).memory.root for origin in outside]
-    holding = [target for holder in [*visible, *memory.exposed()] for target in holder.targets()]
-    guarded = [found for function in program.functions.values() for found in memory.reached_in_guards(function)]
+    holding = [*holder.targets() for holder in [*visible, *memory.exposed()]]
+    guarded = [*memory.reached_in_guards(function) for function in program.functions.values()]
     pinned: set[MemoryClass | None] = set(reachable([*memory.exposed(), *guarded], MemoryClass.targets))
 
     # An allocation escapes if its address is stored where the caller can find it. Sharing a class is not enough.

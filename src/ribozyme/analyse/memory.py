@@ -25,7 +25,7 @@ Node = Part | Stored  # a place where a derivative can be
 class Memory:
     def __init__(self, program: Program, boundary: Boundary) -> None:
         self.program, self.boundary, self.heap = program, boundary, Heap(program.module, boundary)
-        self.ops = [op for function in program.functions.values() for op in function.body.walk(guards=False)]
+        self.ops = [*function.body.walk(guards=False) for function in program.functions.values()]
         self.uses = Uses(program, self.ops)
         self.carriers = Carriers(self.parts, {value.type for op in self.ops for value in op.results})
         self.pointers = {program.entry.body.params[0]: self.heap.object(next(iter(boundary.areas)))}
@@ -112,7 +112,7 @@ class Memory:
     def nodes_behind(self, values: list[Value], pointers: Sequence[Pointer] = ()) -> list[Node]:
         """All that can be read through these values."""
         classes = self.classes_behind([*filter(None, map(self.pointer, values)), *pointers])
-        parts: list[Node] = [part for value in values for part in self.parts(value)]
+        parts: list[Node] = [*self.parts(value) for value in values]
         return parts + [(memory, slot) for memory in classes for slot in memory.slots]
 
     def captured(self, op: Op) -> list[Pointer]:

@@ -76,9 +76,7 @@ class _Scan:
             if self.block:
                 self.note_scopes(function.body, [])
             self.own |= {op: self.own_writes(op, function) for op in function.body.walk(guards=False)}
-        direct = {
-            f: [w for op in f.body.walk(guards=False) if op not in self.block for w in self.own[op]] for f in functions
-        }
+        direct = {f: [*self.own[op] for op in f.body.walk(guards=False) if op not in self.block] for f in functions}
         callees = {f: list(filter(None, map(self.program.callee, f.body.walk(guards=False)))) for f in functions}
         self.summary = {f: {w: None for g in reachable([f], callees.__getitem__) for w in direct[g]} for f in functions}
 
@@ -128,7 +126,7 @@ class _Scan:
     def scan(self, region: Region, later: Writes, undoable: bool) -> None:
         in_region: Writes = {}
         for op in reversed(region.ops):
-            nested = [] if op.opcode == "guard" else [inner for body in op.regions for inner in body.walk(guards=False)]
+            nested = [] if op.opcode == "guard" else [*body.walk(guards=False) for body in op.regions]
             fresh = {inner for inner in nested if inner in self.through}
             for inner in nested if op.opcode == "loop" else ():
                 if self.block.get(inner) not in fresh:

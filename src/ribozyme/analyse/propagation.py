@@ -81,7 +81,7 @@ class _Propagation:
     def finish(self) -> Memory:
         memory = self.memory
         self.prune()
-        memory.flows = [flow for op in memory.ops for flow in self.flows.get(op, ())]
+        memory.flows = [*self.flows.get(op, ()) for op in memory.ops]
         for source, target in (pair for pairs in memory.uses.transfers.values() for pair in pairs):
             memory.flows += [(part, part._replace(value=target)) for part in memory.parts(source)]
         return memory
@@ -133,7 +133,7 @@ class _Propagation:
             cause = "a call through a pointer reaches a function that it was not expected to"
             op.body.ops = [Op("refuse", attrs={"cause": cause, "remedy": None}, location=op.location)]
             op.body.yields = [undef(value.type) for value in op.body.yields]
-        memory.ops = [op for function in self.live for op in function.body.walk(guards=False)]
+        memory.ops = [*function.body.walk(guards=False) for function in self.live]
         if len(memory.ops) != known:
             memory.uses = Uses(self.program, memory.ops)
 

@@ -54,7 +54,7 @@ def _restart(
     memory, restart, own = activity.memory, Restart(loop), list(loop.body.walk(guards=False))
     callee = memory.program.callee
     callees = reachable(filter(None, map(callee, own)), lambda f: filter(None, map(callee, f.body.walk(guards=False))))
-    ops = own + [op for function in callees for op in function.body.walk(guards=False)]
+    ops = own + [*function.body.walk(guards=False) for function in callees]
     local = sum(memory.origins(op) for op in ops if op.opcode in ("alloca", "scratch") or allocators.allocated(op))
     used, changing = {value for _, value in loop.body.uses()}, defaultdict[str, int](int)
     outside = [*loop.results, *loop.args, *(used - loop.body.defined())]

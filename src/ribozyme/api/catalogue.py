@@ -44,10 +44,9 @@ class Catalogue:
     def named(self, name: str) -> list[str]:
         """The symbols of the functions with this name, or else of the instances of the template that has it."""
         return self.symbols.get(key(name)) or [
-            symbol
+            *symbols
             for other, symbols in self.symbols.items()
             if other.startswith(f"{key(name)}<") and "::" not in other.rpartition(">")[2] and other not in self.classes
-            for symbol in symbols
         ]
 
     def signature(self, symbol: str) -> Signature:

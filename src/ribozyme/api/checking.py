@@ -91,10 +91,10 @@ def _check(forward: Jvp, reverse: Vjp, args: tuple[Any, ...], kwargs: dict[str, 
         return packing
 
     def inputs(packing: Arguments, plane: int) -> list[Array]:
-        return [array for path in forward.wrt.paths for array in packing.select(path).floats(plane)]
+        return [*packing.select(path).floats(plane) for path in forward.wrt.paths]
 
     def outputs(packing: Arguments, plane: int) -> list[Array]:
-        return [array for path in forward.of.paths for array in packing.output(path).floats(plane)]
+        return [*packing.output(path).floats(plane) for path in forward.of.paths]
 
     call = Call(reverse, fresh())
     point = _joined(inputs(call.packing, PRIMAL))

@@ -193,7 +193,7 @@ class Gradient(Derivative):
     def _call(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         call = Call(self, self.function.pack(args, kwargs, walked=True))
         pullback = call.mode is Mode.PULLBACK and Pullback(self, call)
-        seeds = [array for view in call.outputs for array in view.floats(SHADOW)]
+        seeds = [*view.floats(SHADOW) for view in call.outputs]
         if len(seeds) != 1 or seeds[0].size != 1:
             count = sum(seed.size for seed in seeds)
             cause = f"a gradient is of one number, but `{', '.join(self.of.paths)}` holds {count}"
@@ -262,7 +262,7 @@ class Pullback:
 
     def __init__(self, derivative: Derivative, call: Call) -> None:
         self._derivative, self._call, self._lock = derivative, call, threading.Lock()
-        shared = [block for group in call.groups for block in group]
+        shared = [*group for group in call.groups]
         for block in call.packing.blocks:
             if (
                 not (block.owned or block.native)

@@ -101,7 +101,7 @@ class Library(Namespace):
     def __init__(self, unit: Unit, sources: Sequence[Source], named: Sequence[ctypes.CDLL]) -> None:
         self._unit, self._named = unit, named
         self._runtimes = [runtime for source in sources if (runtime := source.runtime())]
-        self._machine_code = [library for source in sources for library in source.machine_code()]
+        self._machine_code = [*source.machine_code() for source in sources]
         self._opened: list[ctypes.CDLL] | None = None
         self._shared: dict[str, int] | None = None
         super().__init__(self._unit, self._link)
@@ -116,7 +116,7 @@ class Library(Namespace):
     def _load(self, code: Code, shared: dict[str, int]) -> dict[str, int]:
         imports = {*code.functions, *code.variables} - shared.keys()
         languages.start_libcxx(imports)
-        stand_ins = [pair for runtime in self._runtimes for pair in languages.start(runtime).items()]
+        stand_ins = [*languages.start(runtime).items() for runtime in self._runtimes]
         replaced = {name: address for name in code.functions for part, address in stand_ins if part in name}
         return linker.link(code, self._from_machine_code(imports) | replaced | shared)
 

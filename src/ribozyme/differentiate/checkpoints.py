@@ -45,7 +45,7 @@ class Checkpoints:
         for restart, twin, opening, resuming in self.marks.values():
             if twin in links:
                 self.restartable(restart, twin, links[twin], opening, resuming)
-        for region in [region for function in functions for region in function.body.regions()] if self.state else ():
+        for region in [*function.body.regions() for function in functions] if self.state else ():
             ops, region.ops, b = region.ops, [], Builder(region)
             for op in ops:
                 region.ops.append(op)

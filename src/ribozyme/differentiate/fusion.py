@@ -87,7 +87,7 @@ def _replay(loop: Op, twin: Op, halves: Halves, options: Options) -> _Replay | N
         if undoing[op] in written if op in undoing else is_visible:
             dropped.add(op)
     wanted = [value for op, value in twin.body.uses() if value in defined and not (op and undoing.get(op) in written)]
-    wanted += [result for op in ops if undoing.get(op) in local for result in op.results]
+    wanted += [*op.results for op in ops if undoing.get(op) in local]
     live = alive(Function("", Region(body.params, body.ops)), wanted, dropped)
 
     reads = [op for op in ops if op.opcode in ("load", "copy") and op in live and op not in undoing]

@@ -136,7 +136,7 @@ def _plan_all(halves: dict[str, Halves], options: Options, entry: Function) -> d
         name, _ = work.popitem()
         pair, before = halves[name], plans[name].params if name in plans else frozenset[int]()
         kept = range(len(entry.body.params)) if pair.forward is entry else before
-        passed = [value for call in pair.calls.values() for value in _passed(call, plans)]
+        passed = [*_passed(call, plans) for call in pair.calls.values()]
         plans[name] = plan(pair, options, passed + [pair.forward.body.params[index] for index in kept])
         if plans[name].params != before:
             work |= {n: None for n, h in halves.items() if any(c.attrs["original"] == name for c in h.calls.values())}

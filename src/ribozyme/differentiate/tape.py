@@ -115,7 +115,7 @@ class Taping:
         values = [value for value in region.own_values() if value in stored]
         for op in region.ops:
             if op.opcode == "if":
-                values += [value for arm in op.regions for value in self.gather(arm, stored)]
+                values += [*self.gather(arm, stored) for arm in op.regions]
             elif op.opcode == "loop":
                 known, inner = len(self.frames), self.gather(op.body, stored)
                 if not inner:

@@ -115,7 +115,7 @@ def _tuple(reader: Reader, node: Node) -> Record:
     def leaves(outer: Node, start: int) -> list[tuple[int, int, Node]]:
         if outer.name.startswith(("_Head_base<", "__tuple_leaf<")):
             return [(outer.arguments[0].value, start, outer.arguments[1]["type"])]
-        return [leaf for m in outer.members for leaf in leaves(m["baseType"].bare, start + m.bytes("offset"))]
+        return [*leaves(m["baseType"].bare, start + m.bytes("offset")) for m in outer.members]
 
     return _positional(reader, node, sorted(leaves(node, 0), key=lambda leaf: leaf[0]), lambda leaf: leaf[1:])
 

@@ -187,7 +187,7 @@ class CargoProject(_Rust):
         flags += [] if any(flag.startswith(("--profile", "--release")) for flag in flags) else ["--release"]
         described = json.loads(self._cargo("metadata", "--format-version=1", "--no-deps"))
         members = described["workspace_default_members"]
-        targets = [target for p in described["packages"] if p["id"] in members for target in p["targets"]]
+        targets = [*p["targets"] for p in described["packages"] if p["id"] in members]
         binary = any(flag.startswith(("--bin", "--example")) for flag in flags)
         if not binary and any(kind.endswith("lib") for target in targets for kind in target["kind"]):
             flags.append("--lib")

@@ -210,7 +210,7 @@ def leaves(type: Type, offset: int = 0) -> list[tuple[int, Scalar]]:
     """The scalars that a value of this type is split into, each with its offset in bytes."""
     if isinstance(type, Scalar):
         return [(offset, type)]
-    return [leaf for at, member in members(type) for leaf in leaves(member, offset + at)]
+    return [*leaves(member, offset + at) for at, member in members(type)]
 
 
 def overload(type: Scalar) -> str:

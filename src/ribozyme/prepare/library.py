@@ -111,7 +111,7 @@ class Library:
             re.findall(rf"i32 (\d+), ptr @({NAME})", listed.text if listed else ""), key=lambda c: int(c[0])
         )
         arrays = filter(_lists_constructors, self.module.entities.values())
-        self.constructors = [name for _, name in ordered] + [name for array in arrays for name in array.references]
+        self.constructors = [name for _, name in ordered] + [*array.references for array in arrays]
 
     @cached_property
     def address_taken(self) -> list[str]:

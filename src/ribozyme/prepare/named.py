@@ -34,7 +34,7 @@ def set_aside(module: ModuleText) -> None:
 def _wrap(module: ModuleText, entity: Entity, name: str) -> None:
     prototype = module.prototype(entity.name)
     shapes = parameter_shapes(entity.name) or []
-    parts = [part for shape in shapes for part in parts_of(shape)]
+    parts = [*parts_of(shape) for shape in shapes]
     understood = tuple(map(passed_as, shapes)) == prototype.shape[1:]
     key = name + "".join(part.record for part in parts if isinstance(part, Reference))
     for index, rule in enumerate(RULES.get(key, ())):

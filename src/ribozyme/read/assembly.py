@@ -26,7 +26,7 @@ def expand_assembly(b: Builder, text: str, args: list[list[Value]], abi: Prototy
     if not types or any(operand.indirect for operand in statement.operands):
         return None
     if _CPUID.fullmatch(";".join(statement.instructions)) and args:
-        return b.emit("intrinsic", [value for arg in args for value in arg], types, callee="cpuid", abi=abi, asm=text)
+        return b.emit("intrinsic", [*arg for arg in args], types, callee="cpuid", abi=abi, asm=text)
     registers = {
         number if operand.tied is None else operand.tied: [Term(b, value) for value in args[operand.argument]]
         for number, operand in enumerate(statement.operands)

@@ -163,4 +163,4 @@ def _readonly(heading: str) -> tuple[int, ...]:
 
 
 def _flat(args: list[list[Value]]) -> list[Value]:
-    return [value for arg in args for value in arg]
+    return [*arg for arg in args]

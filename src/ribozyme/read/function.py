@@ -46,7 +46,7 @@ class _Reader:
         prototype, names = self.module.cursor(entity.heading).prototype()
         for param, given in zip(prototype.params, names):
             self.operands.named[given] = [Value(type) for type in scalars(param.type)]
-        params = [value for given in names for value in self.operands.named[given]]
+        params = [*self.operands.named[given] for given in names]
         self.exit.body.params = [Value(type) for type in scalars(prototype.result.type) + [PTR] * self.unwinding]
 
         first, *rest = _LABEL.split(_CONTINUED.sub(" ", entity.text[len(entity.heading) + 1 : -1]))

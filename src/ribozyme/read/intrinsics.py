@@ -72,7 +72,7 @@ def expand(b: Builder, call: Call) -> list[Value] | None:
     if call.name.startswith("llvm."):
         return _intrinsic(b, _TYPE_SUFFIXES.sub("", call.name[5:]), call)
     for expansion in (expand_marker, expand_complex):
-        if (found := expansion(b, call.name, [part for arg in call.args for part in arg], call.abi)) is not None:
+        if (found := expansion(b, call.name, [*arg for arg in call.args], call.abi)) is not None:
             return found
     args = [arg[0] for arg in call.args if len(arg) == 1]
     if len(args) != len(call.args) or call.abi.fixed is not None:
@@ -140,7 +140,7 @@ def _intrinsic(b: Builder, name: str, call: Call) -> list[Value] | None:
         results = [pure_call(b, re.sub(r"\.v\d+", ".", call.name), lane, types[::count]) for lane in columns]
     else:
         return None
-    return [value for field in zip(*results) for value in field]
+    return [*field for field in zip(*results)]
 
 
 def _across_lanes(b: Builder, name: str, args: list[list[Value]]) -> list[Value] | None:
@@ -151,7 +151,7 @@ def _across_lanes(b: Builder, name: str, args: list[list[Value]]) -> list[Value]
 
     if name.startswith("vector.reduce."):
         operation = name.removeprefix("vector.reduce.")
-        return [reduce(lambda x, y: b.op(_SYNONYMS.get(operation, operation), x, y), [x for arg in args for x in arg])]
+        return [reduce(lambda x, y: b.op(_SYNONYMS.get(operation, operation), x, y), [*arg for arg in args])]
     if name == "vector.reverse":
         return args[0][::-1]
     if name == "experimental.vector.compress":

@@ -40,7 +40,7 @@ class Operands:
             packed = token == "<" and line.accept("{")
             items = [self.typed(line) for _ in line.until("}" if packed else {"<": ">", "[": "]", "{": "}"}[token])]
             line.at += packed
-            return [value for item in items for value in item]
+            return [*item for item in items]
         if token.startswith('c"'):
             codes = re.findall(r"\\\\|\\\w\w|.", token[2:-1])
             return [const(Int(8), int(code[1:], 16) if len(code) == 3 else ord(code[0])) for code in codes]

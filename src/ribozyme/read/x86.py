@@ -39,7 +39,7 @@ class Instruction:
     @cached_property
     def hardware(self) -> list[Value]:
         """What the processor gives, with no derivative."""
-        args = [value for arg in self.args for value in arg]
+        args = [*arg for arg in self.args]
         return self.b.emit("intrinsic", args, self.types, callee=self.name, abi=self.abi)
 
     def mask(self, given: Lanes, count: int = 0) -> list[Value]:

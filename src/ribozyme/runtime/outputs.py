@@ -58,7 +58,7 @@ class MovedOutputs:
             piece[...] = array
 
     def _floats(self) -> list[Array]:
-        return [array for leaf in self._collected.leaves for array in self._arguments.output(leaf).floats(SHADOW)]
+        return [*self._arguments.output(leaf).floats(SHADOW) for leaf in self._collected.leaves]
 
     def _pieces(self) -> Iterator[tuple[Array, Array]]:
         start = 0

@@ -66,7 +66,7 @@ class Recorder:
         params = self.packing.frame.signature.params
         for (name, type), given in zip(params.items(), bind(list(positional.values()), named)):
             self._argument(type, self.packing.views[name], given)
-        places = [at for identity in self.packing.identities for at in self._places[identity]]
+        places = [*self._places[identity] for identity in self.packing.identities]
         for pair in combinations(places, 2):
             self.recipe.add(replay.distinct, *pair)
 
@@ -342,7 +342,7 @@ def _is_numpy_integer(value: object) -> bool:
 
 def _blocks_of(view: View) -> list[Block]:
     if isinstance(view, Struct):
-        return [block for inner in view.members.values() for block in _blocks_of(inner)]
+        return [*_blocks_of(inner) for inner in view.members.values()]
     return [view.block] if isinstance(view, Numbers) else []
 
 

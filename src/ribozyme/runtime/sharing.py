@@ -86,7 +86,7 @@ class Shares:
     """Divides the derivative of each float equally among the inputs that it is part of. Their shadows must be zero."""
 
     def __init__(self, inputs: Sequence[View]) -> None:
-        self._shadows = [array for view in inputs for array in view.floats(SHADOW)]
+        self._shadows = [*view.floats(SHADOW) for view in inputs]
         for array in self._shadows:
             array += 1
         self.counts = [array.copy() for array in self._shadows]

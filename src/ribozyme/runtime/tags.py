@@ -65,7 +65,7 @@ class Cells:
 
 
 def _floats(views: Sequence[View]) -> list[tuple[Array, Array]]:
-    pairs = [pair for view in views for pair in zip(view.floats(PRIMAL), view.floats(SHADOW))]
+    pairs = [*zip(view.floats(PRIMAL), view.floats(SHADOW)) for view in views]
     if any(primal.itemsize < 4 for primal, _ in pairs):
         raise NotDifferentiable("half-precision arguments cannot share memory whose type is in doubt", "Use `float`")
     return [(np.atleast_1d(primal), np.atleast_1d(shadow)) for primal, shadow in pairs]

@@ -103,7 +103,7 @@ class Numbers:
     def floats(self, plane: int) -> list[Array]:
         view = self.view(plane)
         if view.dtype.names:
-            return [array for name in view.dtype.names for array in self.member(name).floats(plane)]
+            return [*self.member(name).floats(plane) for name in view.dtype.names]
         return [floats_in(view)] if view.dtype.kind in "fc" else []
 
     def member(self, name: str) -> Numbers:
@@ -128,7 +128,7 @@ class Struct:
                 view.add(plane, _member(value, name, label), f"{label}.{name}")
 
     def floats(self, plane: int) -> list[Array]:
-        return [array for view in self.members.values() for array in view.floats(plane)]
+        return [*view.floats(plane) for view in self.members.values()]
 
     def member(self, name: str) -> View:
         return self.members[name]
@@ -156,7 +156,7 @@ class Items:
             view.add(plane, value[index], f"{label}[{index}]")
 
     def floats(self, plane: int) -> list[Array]:
-        return [array for view in self.items for array in view.floats(plane)]
+        return [*view.floats(plane) for view in self.items]
 
     def member(self, name: str) -> View:
         return Items([view.member(name) for view in self.items])

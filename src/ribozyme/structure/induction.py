@@ -30,7 +30,7 @@ def _conjuncts(b: Builder, condition: Value, way: bool = True) -> list[Value]:
     """Conditions that all hold just when this one goes that way. One may be poison if another before it fails."""
     every, parts = connective(condition, way)
     if every and parts:
-        return [found for part, wanted in parts for found in _conjuncts(b, part, wanted)]
+        return [*_conjuncts(b, part, wanted) for part, wanted in parts]
     return [condition if way else b.invert(condition)]
 
 

@@ -47,9 +47,9 @@ class _Structurer:
         self.following: dict[Value, Value] = {}
         self.uses_left: dict[Value, float] = {self.selector: math.inf}
         for block in graph.blocks:
-            used = [arg for op in block.body.walk() for arg in op.args]
-            used += [value for region in block.body.regions() for value in region.yields] + block.body.params
-            used += [value for edge in block.edges for value in edge.values]
+            used = [*op.args for op in block.body.walk()]
+            used += [*region.yields for region in block.body.regions()] + block.body.params
+            used += [*edge.values for edge in block.edges]
             for value in [*used, block.condition] if block.condition else used:
                 # A block that never returns is copied into each guard that leads to it.
                 self.uses_left[value] = self.uses_left.get(value, 0) + (1 if block in self.returns else math.inf)
@@ -190,7 +190,7 @@ class _Structurer:
 
     def loop(self, node: _Node) -> Pending:
         b, again = self.b, [-self.number[entry] for entry in node.entries]
-        variables = [param for entry in node.entries for param in entry.body.params]
+        variables = [*entry.body.params for entry in node.entries]
         with b.loop(-1, self.get(self.selector), *map(self.get, variables)) as op:
             op.attrs["entered"] = True
 

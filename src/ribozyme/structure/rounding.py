@@ -34,7 +34,7 @@ def _sums_with(value: Value, magic: float, depth: int) -> list[Op]:
         sources = op.args
     else:
         return [op] if _addend(op) == magic else []
-    return [found for source in sources for found in _sums_with(source, magic, depth - 1)]
+    return [*_sums_with(source, magic, depth - 1) for source in sources]
 
 
 def _addend(op: Op) -> float | None:

@@ -20,7 +20,7 @@ _MOST_FORMULAS = 48  # in one derivative, for the sake of compile time
 
 def group_maths(functions: Sequence[Function], repeated: set[Function], machine: Machine) -> None:
     """The deepest loops come first. The functions that are `repeated` count as loops themselves."""
-    found = [item for function in functions for item in _regions(function.body, int(function in repeated))]
+    found = [*_regions(function.body, int(function in repeated)) for function in functions]
     grouping = _Grouping(machine)
     for region, depth in sorted(found, key=lambda item: -item[1]):
         if depth and any(map(grouping.kind, region.ops)):

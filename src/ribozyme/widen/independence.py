@@ -65,7 +65,7 @@ class Independence:
             by_space[stream.space].append(stream)
         if "" in by_space and any(stream.opcode != "load" for stream in self.streams):
             return None
-        pairs = [pair for streams in by_space.values() for pair in combinations_with_replacement(streams, 2)]
+        pairs = [*combinations_with_replacement(streams, 2) for streams in by_space.values()]
         pairs = [(a, b) for a, b in pairs if self.may_meet(a, b)]
         for a, b in pairs if len(pairs) <= _MOST_PAIRS else ():
             if (proof := both(a.tests, b.tests, self.pair(a, b))) is None:

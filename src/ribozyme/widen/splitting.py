@@ -121,7 +121,7 @@ class _Split:
                 value.op and self.is_cheap_to_repeat(value.op)
             )
 
-        wanted = [value for op in self.body.ops if self.part[op] == part for value in self.needs[op]]
+        wanted = [*self.needs[op] for op in self.body.ops if self.part[op] == part]
         wanted += [value for at in self.positions(part) if ((value := self.body.yields[at]).op or value) in self.part]
         values = reachable(wanted, lambda value: self.needs[value.op] if value.op and is_own(value) else ())
         repeated = {value.op for value in values if is_own(value)}

@@ -31,7 +31,7 @@ class Wavefront:
         """The longest way from what one trip leaves to what the next leaves."""
         body, serial = self.inner.body, Carried(self.inner).serial
         moving = (track for track in self.rows.tracks if track.part == "inner" and len(track.bytes) > abs(track.step))
-        accesses = [op for track in moving if not track.commutes_with(track) for op in track.accesses]
+        accesses = [*track.accesses for track in moving if not track.commutes_with(track)]
         times = dict.fromkeys((body.params[at] for at in serial), 0.0)
         for op in body.ops:
             args = [value for _, value in op.body.uses()] + op.args if op.regions else op.args
