@@ -2,7 +2,6 @@
 
 import ctypes
 import itertools
-import os
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
@@ -17,6 +16,7 @@ from ..emit.code import Code
 from ..errors import CompileError
 from ..llvm import binding
 
+_CLOSE_ON_EXEC = 1
 _loaded: list[Any] = []
 _serial = itertools.count()
 _thread_key = ctypes.c_uint()
@@ -70,7 +70,8 @@ def open_shared(library: Path | bytes, public: bool) -> ctypes.CDLL:
     host.process()
     if isinstance(library, bytes):
         # It stays open, since the loader would take another file of this name for the same library.
-        with open(descriptor := os.memfd_create("ribozyme"), "wb", closefd=False) as file:
+        descriptor = host.process().memfd_create(b"ribozyme", _CLOSE_ON_EXEC)  # which not every build of `os` has
+        with open(descriptor, "wb", closefd=False) as file:
             file.write(library)
         library = Path(f"/proc/self/fd/{descriptor}")
     try:
