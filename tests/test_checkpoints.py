@@ -9,7 +9,7 @@ import ribozyme as rz
 
 HEADERS = "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n"
 STEP = "for (long i = 1; i < n - 1; i++) v[i] = u[i] + 0.1 * sin(u[i - 1] - 2 * u[i] + u[i + 1]) + 1e-4 * x[i] * u[i];"
-N, STEPS, BUDGET = 40, 3000, 300_000  # one double for each cell and step would be 960 kB
+N, STEPS, BUDGET = 40, 3000, 700_000  # one double for each cell and step would be 960 kB
 X = np.random.default_rng(0).uniform(0.5, 1.5, N)
 
 LOOPS = {
@@ -37,6 +37,26 @@ LOOPS = {
         }}
         fflush(stdout);
         return u[5] * u[20];""",
+    "three levels, each a new block": f"""double *old = calloc(n, 8), *u = memcpy(malloc(8 * n), x, 8 * n);
+        for (long t = 0; t < steps; t++) {{
+            double *v = calloc(n, 8);
+            {STEP}
+            v[9] += 1e-3 * old[8] * u[3], u[8] *= cos(v[7] / 9);
+            free(old), old = u, u = v;
+        }}
+        double result = u[5] * old[20];
+        free(old), free(u);
+        return result;""",
+    "a block that is seldom replaced, then another loop": f"""double *u = memcpy(malloc(8 * n), x, 8 * n), v[64];
+        for (long t = 0; t < steps; t++) {{
+            {STEP}
+            if (t % 700 == 30) {{ double *w = memcpy(malloc(8 * n + t), u, 8 * n); free(u), u = w; }}
+            memcpy(u + 1, v + 1, 8 * (n - 2));
+        }}
+        for (long t = 0; t < steps; t++) {{ {STEP} memcpy(u + 2, v + 2, 8 * (n - 4)); }}
+        double result = u[5] * u[20];
+        free(u);
+        return result;""",
     "two loops, and a call": f"""double *u = malloc(8 * n), *v = malloc(8 * n), s = 0;
         memcpy(u, x, 8 * n), memcpy(v, x, 8 * n);
         for (long t = 0; t < steps; t++) {{ {STEP} memcpy(u, v, 8 * n); }}
@@ -67,7 +87,7 @@ def test_a_long_loop_fits(name, monkeypatch):
         np.testing.assert_allclose(value, f(X, N, steps), rtol=1e-11)
         assert_gradient(f, found, steps)
     monkeypatch.setenv("RIBOZYME_WITHOUT", "checkpointing")
-    with pytest.raises(rz.NativeError, match=r"more than 0\.3 MB of memory"):
+    with pytest.raises(rz.NativeError, match=r"more than 0\.7 MB of memory"):
         rz.grad(f, memory=BUDGET)(X, N, STEPS)
 
 
@@ -83,10 +103,11 @@ NEW_EACH_STEP = {
     "c++": f"""#include <math.h>\n#include <vector>
         using Vector = std::vector<double>;
         static Vector step(const Vector &u, const double *x) {{
-            Vector v(u.size());
-            long n = v.size();
+            Vector v(u.size()), w;
+            long n = u.size();
             {STEP}
-            return v;
+            for (double each : v) w.push_back(each);
+            return w;
         }}
         double f(const double *x, long n, long steps) {{
             Vector u(x, x + n);
@@ -117,8 +138,9 @@ def test_output_happens_once(capfd):
     assert capfd.readouterr().out == "step 0\nstep 1000\nstep 2000\n"
 
 
-def test_a_pullback_runs_any_number_of_times():
-    f = compiled(LOOPS["swapped buffers"])
+@pytest.mark.parametrize("name", ["swapped buffers", "three levels, each a new block"])
+def test_a_pullback_runs_any_number_of_times(name):
+    f = compiled(LOOPS[name])
     _, pullback = rz.vjp(f, memory=BUDGET)(X, N, STEPS)
     for scale in (1, -2, 3):
         assert_gradient(f, pullback(scale) / scale, STEPS)

@@ -106,8 +106,11 @@ class Memory:
 
     def origins_behind(self, pointers: list[Pointer]) -> int:
         """The objects that can be reached from these addresses."""
-        stored = [target for memory in self.classes_behind(pointers) for target in memory.slots.values() if target]
-        return reduce(or_, (pointer.origins for pointer in pointers + stored), 0)
+        return reduce(or_, (pointer.origins for pointer in pointers), self.origins_stored_behind(pointers))
+
+    def origins_stored_behind(self, pointers: list[Pointer]) -> int:
+        stored = (target for memory in self.classes_behind(pointers) for target in memory.slots.values() if target)
+        return reduce(or_, (pointer.origins for pointer in stored), 0)
 
     def nodes_behind(self, values: list[Value], pointers: Sequence[Pointer] = ()) -> list[Node]:
         """All that can be read through these values."""

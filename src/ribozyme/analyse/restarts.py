@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ..graphs import reachable
-from ..ir import OPCODES, Effect, Op, Region, Symbol
+from ..ir import OPCODES, PTR, Effect, Op, Region, Symbol, Value
 from ..ir.nodes import integer
 from ..loops.reductions import Carried
 from ..read import allocators
@@ -12,6 +12,7 @@ from . import externals
 from .activity import Activity
 from .classes import Origin
 from .lifetimes import Lifetimes
+from .memory import Memory
 from .overwrites import Overwrites
 
 _FEWEST_TRIPS = 16
@@ -22,6 +23,8 @@ class Restart:
     loop: Op
     state: dict[str, list[Origin]] = field(default_factory=dict)  # by space, the objects that it or later code changes
     spaces: set[str] = field(default_factory=set)  # all from before the loop that it uses
+    survivors: list[Op] = field(default_factory=list)  # allocations whose blocks it hands on
+    addresses: list[Value] = field(default_factory=list)  # its results that may be in those
     output: list[Op] = field(default_factory=list)  # calls that must not happen twice, and need not
 
 
@@ -57,9 +60,8 @@ def _restart(
     ops = own + [*function.body.walk(guards=False) for function in callees]
     local = sum(memory.origins(op) for op in ops if op.opcode in ("alloca", "scratch") or allocators.allocated(op))
     used, changing = {value for _, value in loop.body.uses()}, defaultdict[str, int](int)
-    outside = [*loop.results, *loop.args, *(used - loop.body.defined())]
-    if memory.origins_behind(list(filter(None, map(memory.pointer, outside)))) & local:
-        return None  # a block outlives its trip
+    if not _find_survivors(restart, memory, lifetimes, local):
+        return None
     for op in ops:
         if op.opcode in ("load", "store", "copy", "fill"):
             for argument in range(1 + (op.opcode == "copy")):
@@ -71,7 +73,7 @@ def _restart(
                     if writes or op not in overwrites.repeatable:
                         changing[str(where.memory)] |= where.origins & ~local
         elif freed := memory.freed(op):
-            if freed.origins & ~local:
+            if freed.origins & ~local and not (op in lifetimes.keepable and str(freed.memory.root) in restart.spaces):
                 return None
         elif op in own and _only_prints(op) and used.isdisjoint(op.results):
             restart.output.append(op)
@@ -86,6 +88,24 @@ def _restart(
     for space, origins in changing.items():
         restart.state[space] = [origin for origin in memory.heap.objects if memory.origins(origin) & origins]
     return restart if all(lasts(origin) for origins in restart.state.values() for origin in origins) else None
+
+
+def _find_survivors(restart: Restart, memory: Memory, lifetimes: Lifetimes, local: int) -> bool:
+    """Says whether they can be moved: only the carried addresses may lead to them."""
+    loop, used = restart.loop, {value for _, value in restart.loop.body.uses()}
+    outside = list(filter(None, map(memory.pointer, [*loop.results, *loop.args, *(used - loop.body.defined())])))
+    if memory.origins_stored_behind(outside) & local:
+        return False
+    origins = 0
+    for result, param in zip(loop.results, loop.body.params):
+        if (pointer := memory.pointer(result) or memory.pointer(param)) and pointer.origins & local:
+            if (result.type != PTR and param in used) or any(pointer.memory.root.slots.values()):
+                return False
+            origins |= pointer.origins & local
+            restart.addresses += [result] * (result.type == PTR)
+            restart.spaces.add(str(pointer.memory.root))
+    restart.survivors = [op for op in loop.body.walk(guards=False) if _allocates(op) and memory.origins(op) & origins]
+    return sum(map(memory.origins, restart.survivors)) == origins and lifetimes.keepable.keys() >= {*restart.survivors}
 
 
 def _allocates(op: Op) -> bool:

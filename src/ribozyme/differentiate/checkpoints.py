@@ -16,7 +16,7 @@ from ..ir.nodes import TRUE
 from .allocations import Kept, size_of
 from .backward import Halves
 
-_SLOT = 16  # bytes for each value that is saved
+_SLOT = 16  # bytes for each value that is saved, and for each address in a table of `emit.survivors`
 _READING = ("load", "copy")
 
 
@@ -45,6 +45,9 @@ class Checkpoints:
         for restart, twin, opening, resuming in self.marks.values():
             if twin in links:
                 self.restartable(restart, twin, links[twin], opening, resuming)
+        for restart, twin, opening, _ in self.marks.values():
+            if twin in links and not self.state.keys().isdisjoint(restart.survivors):
+                self.watch_survivors(restart, opening.result)
         for region in [*function.body.regions() for function in functions] if self.state else ():
             ops, region.ops, b = region.ops, [], Builder(region)
             for op in ops:
@@ -75,8 +78,19 @@ class Checkpoints:
         opening.args[1] = const(I64, _SLOT * len(free))
         _save(b := Builder(), b.op("checkpoint.values", opening.result), free)
         _put_around(self.halves.forward.body, loop, b.region.ops, [])
-        _take_snapshots(loop, opening.result)
-        _run_again(twin, link, resuming, again, free)
+        movable = [at for at, arg in enumerate(loop.args[:-1]) if arg.type == PTR and restart.survivors]
+        if movable:
+            _note_blocks(loop, opening.result)
+        _take_snapshots(loop, opening.result, movable)
+        _run_again(twin, link, resuming, again, free, movable)
+
+    def watch_survivors(self, restart: Restart, record: Value) -> None:
+        """Of all that the loop has allocated, a later one can change only these."""
+        b = Builder()
+        for address in restart.addresses:
+            b.emit("survivors.watch", [b.op("checkpoint.notes", record), address])
+        _put_around(self.halves.forward.body, restart.loop, [], b.region.ops)
+        self.state = {origin: None for origin in self.state if origin not in restart.survivors}
 
 
 def _is_unwanted(op: Op, unread: set[str]) -> bool:
@@ -97,26 +111,40 @@ def _saved(b: Builder, place: Value, like: list[Value]) -> Iterator[Value]:
     return (b.load(value.type, b.offset(place, _SLOT * at), align=1) for at, value in enumerate(like))
 
 
-def _take_snapshots(loop: Op, record: Value) -> None:
-    """The loop's last carried value is the frame of the trip before."""
+def _note_blocks(loop: Op, record: Value) -> None:
+    for region in list(loop.body.regions()):
+        ops, region.ops, b = region.ops, [], Builder(region)
+        for op in ops:
+            region.ops.append(op)
+            if op.opcode in ("arena.allocate", "arena.zeros"):
+                b.emit("survivors.note", [b.op("checkpoint.notes", record), op.result, op.args[0]])
+
+
+def _take_snapshots(loop: Op, record: Value, movable: list[int]) -> None:
+    """The loop's last carried value is the frame of the trip before. Those that are `movable` may be in survivors."""
     body, b = loop.body, Builder(location=loop.location)
-    link = body.params[-1]
+    link, addresses = body.params[-1], [body.params[at] for at in movable]
 
     def take() -> list[Value]:
         kept = b.select(b.compare("eq", b.op("checkpoint.latest", record), 0), link, 0)
-        _save(b, b.op("checkpoint.take", record, const(I64, _SLOT * len(body.params))), [*body.params[:-1], kept])
-        return [kept]
+        _save(b, table := b.alloca(_SLOT * len(movable)), addresses)
+        room, count = const(I64, _SLOT * len(body.params)), const(I64, len(movable))
+        place = b.op("checkpoint.take", record, room, table, count)
+        same = dict(zip(addresses, _saved(b, table, addresses))) | {link: kept}
+        _save(b, place, [same.get(value, value) for value in body.params])
+        return list(same.values())
 
-    (previous,) = b.branch(b.op("checkpoint.is_due", record, type=TRUE.type), take, lambda: [link])
-    body.substitute({link: previous})
+    changed = b.branch(b.op("checkpoint.is_due", record, type=TRUE.type), take, lambda: [*addresses, link])
+    body.substitute(dict(zip([*addresses, link], changed)))
     body.ops[:0] = b.region.ops
 
 
-def _run_again(twin: Op, link: int, resuming: Op, again: Op, free: list[Value]) -> None:
+def _run_again(twin: Op, link: int, resuming: Op, again: Op, free: list[Value], movable: list[int]) -> None:
     body, b = twin.body, Builder(location=twin.location)
     frame, record, session = body.params[link], resuming.args[0], resuming.result
 
     def restart() -> list[Value]:
+        survivors = b.op("checkpoint.survivors", session)
         start, *initials = _saved(b, b.op("checkpoint.go_back", session), again.body.params)
         same = dict(zip(free, _saved(b, b.op("checkpoint.values", record), free)))
         inside, index = Builder(), again.body.params[0]
@@ -124,6 +152,8 @@ def _run_again(twin: Op, link: int, resuming: Op, again: Op, free: list[Value]) 
         again.body.ops[:0] = inside.region.ops
         again.args, again.body.yields[0] = [b.sub(b.add(body.params[0], 1), start), *initials], TRUE
         b.region.ops.append(again)
+        _save(b, table := b.alloca(_SLOT * len(movable)), [again.results[at] for at in movable])
+        b.emit("survivors.hand_back", [survivors, table])
         return again.results[-1:]
 
     (found,) = b.branch(b.compare("eq", frame, 0), restart, lambda: [frame])

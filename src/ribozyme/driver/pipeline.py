@@ -19,7 +19,6 @@ from ..ir import F32, Float, Symbol
 from ..ir.trace import dump
 from ..llvm.text import Entity
 from ..loops import prepare_loops
-from ..loops.buffers import hands_on_blocks
 from ..prepare import library, places
 from ..prepare.entry import ENTRY, Frame
 from ..prepare.optimise import optimise
@@ -85,13 +84,6 @@ class Pipeline:
         own = [variable for variable in memory.heap.variables if variable.name in self.shared]
         if request.live and not request.exposed and _may_lead_to_floats(memory, own):  # perhaps to an object's
             return self.compile(frame, replace(request, exposed=True))
-        repeatable = is_repeatable(memory)
-        may_checkpoint = (
-            request.mode is not Mode.TANGENT and request.switches.checkpointing and not request.checkpointed
-        )
-        needs_buffers = may_checkpoint and hands_on_blocks(memory.program.entry)
-        if needs_buffers and not repeatable:  # there will be no second attempt
-            return self.compile(frame, replace(request, checkpointed=True))
         activity, written = Activity(memory, request.all_tagged), self._written(memory, areas)
         dump("memory.txt", lambda: "\n".join(Trees(activity).classes()))
         classes = {name: memory.heap.object(name).memory.root for name in areas.areas if name not in request.foreign}
@@ -101,6 +93,7 @@ class Pipeline:
         )
         tagged = activity.tagged_at_boundary
         only_steer, single = tuple(activity.inputs_that_only_steer()), activity.uses(F32)
+        repeatable = is_repeatable(memory)
         guarded = request.guarded or request.mode is Mode.PULLBACK or bool(activity.tagged) or not repeatable
 
         derivative = derive(activity, areas, written, checkpoints=request.checkpointed or not repeatable)
@@ -109,15 +102,14 @@ class Pipeline:
             f.type for area in areas.areas.values() for f in area.fields if f.output and isinstance(f.type, Float)
         )
         seed = next(outputs) if request.mode in (Mode.GRADIENT, Mode.VALUE_AND_GRADIENT) and not tagged else None
-        could_checkpoint = derivative.could_checkpoint or needs_buffers
-        budget = request.memory or (DEFAULT_BUDGET if could_checkpoint else None)
+        budget = request.memory or (DEFAULT_BUDGET if derivative.could_checkpoint else None)
         functions = [*derivative.forward, *derivative.backward, *entries.derivative_entries(derivative, seed, budget)]
         return Compiled(
             assemble(memory.program.module, functions, self.shared, guarded=guarded, marked=True),
             written, shadowed, keyed, tagged, derivative.statics_size, only_steer, single, guarded,
             self._read(memory, areas),
             tuple((v.name, memory.program.module.variable_type(v.name).stride) for v in own),
-            derivative.watched, could_checkpoint, derivative.unset,
+            derivative.watched, derivative.could_checkpoint, derivative.unset,
         )  # fmt: skip
 
     @progress.step("inlining and analysing")
@@ -126,8 +118,7 @@ class Pipeline:
         dump("prepared.ll", module.text)
         callees = Callees(self._library.address_taken, self.allocators)
         program, request = structure_program(module, ENTRY, callees), areas.request
-        taped = request.mode not in (Mode.PLAIN, Mode.TANGENT)
-        prepare_loops(program, request.switches, taped, request.checkpointed)
+        prepare_loops(program, request.switches, taped=request.mode not in (Mode.PLAIN, Mode.TANGENT))
         return analyse_memory(program, areas.boundary())
 
     def _read(self, memory: Memory, areas: Areas) -> frozenset[str]:

@@ -10,7 +10,7 @@ from ..ir import F32, F64, I32, I64, Builder, Function, Op, Region, Value, const
 from ..ir.nodes import from_bits
 from ..ir.terms import Term
 from ..maths.shortcuts import QUICK, slowly
-from . import cells, snapshots  # noqa: F401 (it adds to the support)
+from . import cells, snapshots, survivors  # noqa: F401 (they add to the support)
 from .context import Failure, fail, read, write
 from .support import CACHE_LINE, SUPPORT, build
 

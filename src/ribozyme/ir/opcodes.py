@@ -34,6 +34,8 @@ MATHS = [
     *TRANSCENDENTAL,
     *["fabs", "copysign", "sqrt", "fma", "fmuladd", "ldexp", "remainder", "nextafter", "logb"],
 ]
+_CHECKPOINT_STEPS = "begin watch open values notes survivors latest is_due take end resume go_back close".split()
+_SURVIVOR_STEPS = "note find save settle restore hand_back watch".split()
 
 
 def _each(names: list[str] | str, opcode: Opcode) -> dict[str, Opcode]:
@@ -103,13 +105,8 @@ OPCODES: dict[str, Opcode] = {
     "heap.release": Opcode(Effect.ANY),
     "gradients.claim": Opcode(Effect.ANY),  # an address and bytes in an unset gradient: clears the rest of that one
     "gradients.clear": Opcode(Effect.ANY),  # clears those that are still unset
-    **_each(
-        [
-            f"checkpoint.{step}"
-            for step in "begin watch open values latest is_due take end resume go_back close".split()
-        ],
-        Opcode(Effect.ANY),
-    ),
+    **_each([f"checkpoint.{step}" for step in _CHECKPOINT_STEPS], Opcode(Effect.ANY)),
+    **_each([f"survivors.{step}" for step in _SURVIVOR_STEPS], Opcode(Effect.ANY)),
 }
 
 INDIRECT = "a function pointer"  # stands for the callee of a call whose first argument is its target

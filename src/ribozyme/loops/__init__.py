@@ -4,10 +4,8 @@ from ..ir.trace import checked
 from ..structure import Program
 from ..structure.induction import count_loops
 from ..switches import Switches
-from .buffers import alternate_buffers
 from .edges import peel_edges
 from .emptiness import assume_not_empty, cancel_addresses
-from .lengths import fix_lengths
 from .pivots import copy_pivots
 from .scratch import find_scratch, forget_births
 from .winners import isolate_winners
@@ -15,19 +13,15 @@ from .winners import isolate_winners
 _MOST_COPIED, _LARGEST_COPIED_FROM = 2500, 4000  # operations. In a larger program, compile time comes first
 
 
-def prepare_loops(program: Program, switches: Switches, taped: bool, checkpointed: bool) -> None:
+def prepare_loops(program: Program, switches: Switches, taped: bool) -> None:
     size = sum(1 for function in program.functions.values() for _ in function.body.walk())
     allowance = _MOST_COPIED if switches.versioning and size <= _LARGEST_COPIED_FROM else 0
     for function in program.functions.values():
         if any(op.opcode == "loop" for op in function.body.walk(guards=False)):
             cancel_addresses(function)
-            if allowance:
-                fix_lengths(function)
             allowance = allowance and assume_not_empty(function, allowance)
             if allowance and any(op.opcode == "loop" and not op.counted for op in function.body.walk(guards=False)):
                 count_loops(function)  # what stood in the way may have gone
-            if checkpointed and function is program.entry:
-                alternate_buffers(function)
             if switches.fusion:
                 find_scratch(checked(function, "emptiness"), allowance > 0)
                 forget_births(function)
