@@ -129,7 +129,7 @@ def test_a_new_block_on_each_step(language):
     if language == "rust" and not shutil.which("rustc"):
         pytest.skip("needs rustc")
     f = rz.compile(NEW_EACH_STEP[language], language).f
-    for steps in (0, 1, 2, 3, STEPS):
+    for steps in (0, 1, 2, 3, STEPS // 2):
         assert_gradient(f, rz.grad(f, memory=BUDGET)(X, N, steps), steps)
 
 

@@ -221,3 +221,18 @@ def test_the_cells_of_a_diagonal_share_their_exponentials(stages):
         free(v);
         return result;""")
     assert "finished=True" in stage("forward*group") and "with_lane" in stage("forward*group")
+
+
+def test_a_search_for_the_address_of_a_maximum_is_widened_from_outside(stages):
+    stage = stages("""double s = 0;
+        for (long i = 0; i < n; i++) {
+            double *w = malloc(8 * n), *best = w, t = 0;
+            for (long j = 0; j < n; j++) w[j] = x[j] * sin(x[i] * j);
+            for (double *p = w + 1; p != w + n; p++) if (*best < *p) best = p;
+            for (long j = 0; j < n; j++) t += exp(w[j] - *best / 2);
+            s += log(t);
+            free(w);
+        }
+        return s;""")
+    outer, inner = re.findall(r"^( +).* = loop .*wide=True", stage("backward*widen"), re.MULTILINE)[:2]
+    assert len(inner) > len(outer)

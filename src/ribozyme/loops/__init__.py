@@ -6,6 +6,7 @@ from ..structure.induction import count_loops
 from ..switches import Switches
 from .edges import peel_edges
 from .emptiness import assume_not_empty, cancel_addresses
+from .extremes import carry_extremes
 from .pivots import copy_pivots
 from .scratch import find_scratch, forget_births
 from .winners import isolate_winners
@@ -19,6 +20,7 @@ def prepare_loops(program: Program, switches: Switches, taped: bool) -> None:
     for function in program.functions.values():
         if any(op.opcode == "loop" for op in function.body.walk(guards=False)):
             cancel_addresses(function)
+            carry_extremes(function)
             allowance = allowance and assume_not_empty(function, allowance)
             if allowance and any(op.opcode == "loop" and not op.counted for op in function.body.walk(guards=False)):
                 count_loops(function)  # what stood in the way may have gone
