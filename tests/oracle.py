@@ -13,6 +13,8 @@ import ribozyme as rz
 from ribozyme import host
 from ribozyme.frontend.clang import Clang
 
+FENCE_MARGIN = 0  # bytes
+
 
 def run_clang(source, *flags):
     clang = Clang(None, [])
@@ -43,10 +45,10 @@ def native(source):
 
 def fenced(x):
     """Two copies of an array: one ends where a page that cannot be touched begins, and one begins where such ends."""
-    page, room = mmap.PAGESIZE, -(-x.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    page, room = mmap.PAGESIZE, -(-(x.nbytes + FENCE_MARGIN) // mmap.PAGESIZE) * mmap.PAGESIZE
     block = np.frombuffer(mmap.mmap(-1, 2 * room + page), np.uint8)
     assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(block.ctypes.data + room), ctypes.c_size_t(page), 0) == 0
-    copies = [block[start : start + x.nbytes].view(x.dtype) for start in (room - x.nbytes, room + page)]
+    copies = [block[start : start + x.nbytes].view(x.dtype) for start in (room - x.nbytes - FENCE_MARGIN, room + page)]
     for copy in copies:
         copy[:] = x
     return copies

@@ -16,6 +16,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import oracle
 from oracle import differences, fenced, native, run_clang
 
 import ribozyme as rz
@@ -134,6 +135,7 @@ def work(check, options):
     if options.quick:
         machine = binding.new_machine(level=0)
         binding.machine = lambda: machine
+        oracle.FENCE_MARGIN = 8  # with no optimisation, LLVM may load a double as half of a vector
         binding.optimise_fully = binding.optimise_thriftily = lambda module: None
     with options.log.open("w", buffering=1) as log:
         for seed in range(options.start, options.stop):
