@@ -14,9 +14,10 @@ from ..ir.nodes import clone_region
 from ..ir.simplify import alive, base, eliminate_dead, keep_only
 from ..loops.reductions import Carried
 from .backward import Halves
-from .plan import IN_LANES, Options, Plan, frequencies, plan, steers_reliably
+from .plan import Options, Plan, frequencies, plan, steers_reliably
 from .tape import Taping
 
+_IN_LANES = 0.15  # what is left of the cost of replaying, since a fused loop can most often be widened
 _HARMLESS = {"load", "store", "fill", "copy", "scratch", "if", "loop", "guard"}
 
 
@@ -117,7 +118,7 @@ def _pays(replay: _Replay, unfused: Plan, trips: dict[Region, float], anyway: se
     saved += sum(unfused.prices.get(need, 0) for need in replay.local if need in unfused.met)
     again = (op for region in regions for op in region.ops if op in replay.live and op in anyway)
     home = {op: trips[region] for region in regions for op in region.ops}
-    spent = IN_LANES * sum(home[op] * OPCODES[op.opcode].cost for op in again if op not in unfused.recomputed)
+    spent = _IN_LANES * sum(home[op] * OPCODES[op.opcode].cost for op in again if op not in unfused.recomputed)
     return saved > spent + sum(unfused.prices.get(need, 0) for need in replay.needs if need not in unfused.met)
 
 

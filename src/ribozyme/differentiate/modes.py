@@ -22,6 +22,8 @@ from .shadows import Shadows
 from .sweep import Sweep, derived_name
 from .tape import Taping
 
+_IN_LANES = {8: 0.15, 4: 0.42, 2: 0.8}  # by the doubles in a register
+
 
 @dataclass(frozen=True)
 class Derivative:
@@ -47,6 +49,7 @@ class Setting:
     fleeting: frozenset[str]  # the areas that may be gone by the time of the backward sweep
     unwanted: MemoryClass | None  # holds a result that nobody reads
     budget: int | None  # the bytes that checkpoints aim at, if there are to be any
+    lanes: int  # the doubles in a register
 
 
 def forward_mode(activity: Activity) -> Derivative:
@@ -75,7 +78,7 @@ def reverse_mode(activity: Activity, setting: Setting) -> Derivative:
     for region in entry.body.regions():
         region.ops = [op for op in region.ops if op.opcode != "store" or op.attrs.get("space") != str(setting.unwanted)]
 
-    options = _options(sweep, written)
+    options = _options(sweep, written, setting.lanes)
     checkpoints = Checkpoints(halves[entry.name], loops if setting.budget else [], setting.budget or 0)
     for pair in halves.values() if setting.switches.fusion else ():
         fuse(pair, options)
@@ -96,7 +99,7 @@ def reverse_mode(activity: Activity, setting: Setting) -> Derivative:
     return Derivative(functions[::2], functions[1::2], shadows.statics_size, frozenset(watched), could)
 
 
-def _options(sweep: Sweep, written: Overwrites) -> Options:
+def _options(sweep: Sweep, written: Overwrites, lanes: int) -> Options:
     loads: dict[Op, list[Hashable]] = {op: [] for op in written.repeatable}
     loads |= {op: [*writes] for op, writes in written.repeatable_after_undoing.items()}
     keepable = {op.attrs.get("keepable") for function in sweep.activity.functions for op in function.body.walk()}
@@ -119,7 +122,7 @@ def _options(sweep: Sweep, written: Overwrites) -> Options:
                 kept.add(value)
     addresses = {op: reachable(op.results, derived.__getitem__) for op in sweep.allocations.of_shadows}
     late = {op for op, values in addresses.items() if kept.isdisjoint(values)}
-    return Options(loads, sweep.partials, late, {value for op in late for value in addresses[op]})
+    return Options(loads, sweep.partials, late, {value for op in late for value in addresses[op]}, _IN_LANES[lanes])
 
 
 def _passed(call: Op, plans: dict[str, Plan]) -> list[Value]:

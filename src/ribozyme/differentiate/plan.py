@@ -21,7 +21,6 @@ from .backward import Halves
 # In floating-point additions. A long tape leaves the cache, so a byte of it is dear. That of a fused trip does not.
 _PER_STORE, _PER_BYTE, _PER_BYTE_IN_CACHE = 2, 1.25, 0.2
 _IF_MOVED = 0.05
-IN_LANES = 0.15  # the share of its cost that is left to an operation in a loop that can be widened
 _UNKNOWN_TRIPS, _UNKNOWN_BYTES, _MOST_TRIPS, _IF_COLD = 20, 160, 1e12, 1e-4
 _SAME_EVERY_TIME = {"fadd", "fsub", "fmul", "fdiv", "fneg", "fabs", "sqrt", "select", "fpext", "fptrunc", "freeze"}
 
@@ -34,6 +33,7 @@ class Options:
     partials: set[Op]
     late: set[Op]  # allocations of shadows that only the backward sweep uses
     unborn: set[Value]  # addresses in those, which do not exist in the forward sweep
+    in_lanes: float  # the share of its cost that is left to an operation in a loop that can be widened
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def plan(halves: Halves, options: Options, passed: Sequence[Value] = ()) -> Plan
     trips = frequencies(body)
     frequency = {value: count for region, count in trips.items() for value in region.own_values()}
     indices = {region.params[0] for region in trips if region.params and region is not body}
-    in_lanes = {} if halves.fused else _in_lanes(trips)
+    in_lanes = {} if halves.fused else _in_lanes(trips, options.in_lanes)
     problem: Closure[Hashable] = Closure()
 
     wanted = list(passed)
@@ -122,13 +122,13 @@ def frequencies(body: Region) -> dict[Region, float]:
     return trips
 
 
-def _in_lanes(trips: dict[Region, float]) -> dict[Op, float]:
+def _in_lanes(trips: dict[Region, float], share: float) -> dict[Op, float]:
     """What is left of the cost of each operation in a loop that is likely to be widened. An inner one may be short."""
     shares: dict[Op, float] = {}
     for op, count in ((op, count) for region, count in trips.items() for op in region.ops if op.counted):
         inside = list(op.body.walk(guards=False))
         if not any(inner.opcode in ("loop", "call") for inner in inside) and not Carried(op).serial:
-            shares |= dict.fromkeys(inside, IN_LANES if count <= 1 else 2.2 * IN_LANES)
+            shares |= dict.fromkeys(inside, share if count <= 1 else 2.2 * share)
     return shares
 
 

@@ -7,7 +7,7 @@ from .. import host, progress
 from ..analyse import Access, Activity
 from ..analyse.heap import WORLD
 from ..differentiate import Derivative, Setting, forward_mode, reverse_mode
-from ..ir import PTR, Op
+from ..ir import F64, PTR, Op
 from ..ir.spans import every
 from ..llvm import binding
 from ..tune import tune
@@ -23,6 +23,7 @@ _FEW_PRODUCTS = 8
 @progress.step("differentiating")
 def derive(activity: Activity, areas: Areas, written: frozenset[str], checkpoints: bool) -> Derivative:
     request, switches = areas.request, areas.request.switches
+    machine = Machine.offering(binding.features(), switches.strict)
     if request.mode is Mode.TANGENT:
         derivative = forward_mode(activity)
     else:
@@ -30,7 +31,7 @@ def derive(activity: Activity, areas: Areas, written: frozenset[str], checkpoint
         changeable = _changeable(activity, written | areas.fleeting) if later else []
         frame = activity.memory.heap.object(FRAME).memory.root
         unwanted = frame if request.mode is Mode.GRADIENT and not activity.tagged_at_boundary else None
-        setting = Setting(switches, changeable, _beyond_copying(areas, later), unwanted, budget)
+        setting = Setting(switches, changeable, _beyond_copying(areas, later), unwanted, budget, machine.lanes(F64))
         derivative = reverse_mode(activity, setting)
     tune(derivative, switches)
     if request.mode in (Mode.GRADIENT, Mode.VALUE_AND_GRADIENT) and not (activity.tagged or activity.keyed):
@@ -38,7 +39,7 @@ def derive(activity: Activity, areas: Areas, written: frozenset[str], checkpoint
         if store_gradients(derivative, plain.values()):
             derivative = replace(derivative, unset=frozenset(plain))
     if switches.widening:
-        widen(derivative, Machine.offering(binding.features(), switches.strict), switches)
+        widen(derivative, machine, switches)
     for function in derivative.backward:
         clear_shadows_once(function)
     return derivative

@@ -8,7 +8,7 @@ from ..loops.blocks import block_starts
 from ..loops.sites import Site
 from ..switches import Switches
 from .candidates import examine, may_reorder_sums
-from .costs import Costs, scalar_cost, trips
+from .costs import Costs, serial_cost, trips
 from .machine import Machine
 from .nests import Unsuitable, hot_loops
 from .rows import Rows
@@ -39,7 +39,7 @@ class Chooser:
             (body,), outermost = site.inside(loop), not any(around.loop for around in site.outwards())
             count = trips(loop, _OUTERMOST_TRIPS) if outermost else trips(loop)
             sites = dict(body.walk())
-            self.best[loop] = count * scalar_cost(loop.body, lambda inner: self.choose(inner, sites[inner])[0]), None
+            self.best[loop] = count * serial_cost(loop, lambda inner: self.choose(inner, sites[inner])[0]), None
             if _is_open(loop) and (candidate := examine(loop, site, self.starts, self.machine, self.switches)):
                 costs = Costs(candidate)
                 self.unordered |= set() if candidate.tests else {loop}

@@ -17,7 +17,7 @@ from .bundles import Bundle, Pattern
 from .candidates import Candidate
 from .shapes import ACCESSES, moved
 
-_TYPICAL_TRIPS, _PER_TRIP = 24, 0.7
+_TYPICAL_TRIPS, _PER_TRIP, _LATENCY = 24, 0.7, 13
 _ACROSS_LANES, _PER_TEST, _TO_START, _PER_FORMULA, _IF_RAGGED = 10, 1.5, 12, 30, 1.3
 
 
@@ -27,10 +27,20 @@ def trips(loop: Op, unknown: float = _TYPICAL_TRIPS) -> float:
     return unknown * float(loop.attrs.get("share", 1))
 
 
+def serial_cost(loop: Op, of_loop: Callable[[Op], float]) -> float:
+    """Of one trip, as it is. A sum must wait for the last addition."""
+    waits = any(isinstance(arg.type, Float) for arg in loop.args)
+    return max(scalar_cost(loop.body, of_loop), _LATENCY * waits)
+
+
 def guess_short_loops(function: Function) -> None:
-    """A loop over an array of fixed size, as in `double x[MAX_SPECIES]`, is taken to fill about half of it."""
+    """A loop over a triangle is half as long as usual. One over `double x[MAX_SPECIES]` fills about half of it."""
     nest, bounds = Nest(top := Site(function.body)), dict[Value, float]()
     for op, site in top.walk():
+        if op.counted and any(around.loop for around in site.outwards()):
+            terms = nest.form(op.args[0], top).polynomial.terms
+            if any(around.loop and around.region.params[0] in terms for around in site.outwards()):
+                bounds.setdefault(op.args[0], _TYPICAL_TRIPS / 2)
         block = op.opcode in ACCESSES and site.loop and base(op.args[0]).made_by("alloca", "scratch")
         if block and site.loop and (size := integer(block.args[0])):
             slope = nest.form(op.args[0], top).polynomial.slope(site.region.params[0])
@@ -75,6 +85,8 @@ class Costs:
         sums = len(candidate.carried.reductions) + 3 * len(candidate.carried.contests)
         fixed = _TO_START + _ACROSS_LANES * sums + _PER_TEST * len(candidate.tests)
         known = integer(candidate.loop.args[0])
+        if not known and not candidate.machine.has_cheap_masks:  # the last trips run one by one
+            fixed += min(scalar_cost(candidate.loop.body, lambda _: 0), self.block) * (self.lanes - 1) / 2
         return fixed + self.block * (-(-known // self.lanes) if known else trips / self.lanes + 0.5)
 
     def region(self, region: Region) -> float:

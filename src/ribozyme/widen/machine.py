@@ -15,6 +15,11 @@ class Machine:
     formulas: dict[str, Callable[..., Approximation]] = field(repr=False)
 
     @property
+    def has_cheap_masks(self) -> bool:
+        """With AVX2, a masked store can take as long as ten plain ones."""
+        return self.register_bits == 512
+
+    @property
     def registers(self) -> int:
         return 32 if self.register_bits == 512 else 16
 

@@ -32,7 +32,7 @@ def _stages(costs: Costs) -> list[_Stage]:
     candidate, lanes, shapes = costs.candidate, costs.lanes, costs.shapes
     most, bundles = max(integer(candidate.loop.args[0]) or 0, 0) or 4 * lanes, set(candidate.bundles.of.values())
     if any(around.loop and around.loop.attrs.get("left_over") for around in candidate.nest.root.outwards()):
-        return [_Stage(lanes, candidate.machine.has_masks)]
+        return [_Stage(lanes, candidate.machine.has_cheap_masks)]
     if inner := [op for op in shapes.ops if op.opcode == "loop"]:
         leaves = (op for op in inner if not any(each.opcode == "loop" for each in op.body.walk(guards=False)))
         busiest = max(leaves, key=costs.total)
@@ -51,8 +51,10 @@ def _stages(costs: Costs) -> list[_Stage]:
         return [_Stage(lanes, spared=_JUST_STORED)]
     records = any(bundle.pattern is Pattern.RECORDS and abs(bundle.stride) > 1 for bundle in bundles)
     remainder = scalar_cost(candidate.loop.body, lambda _: 0) * (lanes - 1) / 2
-    masked = candidate.machine.has_masks and (costs.block * 1.3 + _FOR_A_MASK) * (1 + records) < remainder
-    if masked and costs.block > (_LONG_BODY if records else _MEDIUM_BODY):
+    cheap = candidate.machine.has_cheap_masks
+    under_a_mask = (costs.block * 1.3 + _FOR_A_MASK * (1 if cheap else len(bundles))) * (1 + records)
+    masked = candidate.machine.has_masks and under_a_mask < remainder
+    if masked and costs.block > (_LONG_BODY if records else _MEDIUM_BODY) * (1 if cheap else 3):
         return [_Stage(lanes, True)]
     waits = candidate.carried.reductions or candidate.carried.contests or costs.has_formulas
     doubled = waits and costs.block < (_MEDIUM_BODY if costs.has_formulas else _SHORT_BODY) and most >= 2 * lanes
