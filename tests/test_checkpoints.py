@@ -181,3 +181,10 @@ def test_what_cannot_fit_is_an_error_and_the_next_call_works():
 def test_a_bad_budget(memory):
     with pytest.raises(rz.SignatureError, match="number of bytes"):
         rz.grad(compiled("return x[0];"), memory=memory)
+
+
+def test_a_loop_that_cannot_be_checkpointed_is_named():
+    f = compiled("double a = x[0];\nfor (long t = 0; t < 99 * steps; t++) a = sin(a * rand());\nreturn a;")
+    with pytest.raises(rz.NativeError, match="cannot be checkpointed, since it has an effect") as caught:
+        rz.grad(f, memory=BUDGET)(X, N, STEPS)
+    assert caught.value.location.line == (HEADERS + HALVES).count("\n") + 3

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from ..errors import Location
 from ..graphs import reachable
 from ..ir import OPCODES, PTR, Effect, Op, Region, Symbol, Value
 from ..ir.nodes import integer
@@ -16,6 +18,8 @@ from .memory import Memory
 from .overwrites import Overwrites
 
 _FEWEST_TRIPS = 16
+_HOLDS_ADDRESSES = "it keeps the addresses of its blocks in memory"
+_BEYOND_COPYING = "it uses memory that cannot be put back"
 
 
 @dataclass
@@ -28,14 +32,23 @@ class Restart:
     output: list[Op] = field(default_factory=list)  # calls that must not happen twice, and need not
 
 
+class Obstacle(NamedTuple):
+    """Why a loop must keep its whole tape."""
+
+    cause: str
+    location: Location | None
+
+
 def restarts(
     activity: Activity, lifetimes: Lifetimes, overwrites: Overwrites, fleeting: frozenset[str]
-) -> list[Restart]:
+) -> tuple[list[Restart], Obstacle | None]:
     """For the outermost loops of the entry point. The areas that are `fleeting` cannot be put back."""
-    if activity.tagged or activity.keyed:
-        return []
     loops = [op for op in _outermost(activity.memory.program.entry.body) if _may_be_long(op)]
-    return [found for op in loops if (found := _restart(op, activity, lifetimes, overwrites, fleeting))]
+    found = {loop: _restart(loop, activity, lifetimes, overwrites, fleeting) for loop in loops}
+    hindered = [loop for loop in loops if isinstance(found[loop], str) and not loop.attrs.get("cold")]
+    worst = max(hindered, key=lambda loop: sum(1 for _ in loop.body.walk()), default=None)
+    possible = [each for each in found.values() if isinstance(each, Restart)]
+    return possible, worst and Obstacle(str(found[worst]), worst.location)
 
 
 def _outermost(region: Region) -> list[Op]:
@@ -53,7 +66,10 @@ def _may_be_long(loop: Op) -> bool:
 
 def _restart(
     loop: Op, activity: Activity, lifetimes: Lifetimes, overwrites: Overwrites, fleeting: frozenset[str]
-) -> Restart | None:
+) -> Restart | str:
+    """Or what stands in the way."""
+    if activity.tagged or activity.keyed:
+        return "the function has tagged or keyed memory"
     memory, restart, own = activity.memory, Restart(loop), list(loop.body.walk(guards=False))
     callee = memory.program.callee
     callees = reachable(filter(None, map(callee, own)), lambda f: filter(None, map(callee, f.body.walk(guards=False))))
@@ -61,24 +77,26 @@ def _restart(
     local = sum(memory.origins(op) for op in ops if op.opcode in ("alloca", "scratch") or allocators.allocated(op))
     used, changing = {value for _, value in loop.body.uses()}, defaultdict[str, int](int)
     if not _find_survivors(restart, memory, lifetimes, local):
-        return None
+        return _HOLDS_ADDRESSES
     for op in ops:
         if op.opcode in ("load", "store", "copy", "fill"):
             for argument in range(1 + (op.opcode == "copy")):
                 writes = op.opcode != "load" and not argument
                 if (where := memory.access(op, argument)) and where.origins & ~local:
-                    if op.attrs.get("volatile") or where.memory.foreign or (writes and activity.pointer_slots(where)):
-                        return None
+                    if op.attrs.get("volatile") or where.memory.foreign:
+                        return _BEYOND_COPYING
+                    if writes and activity.pointer_slots(where):
+                        return _HOLDS_ADDRESSES
                     restart.spaces.add(str(where.memory))
                     if writes or op not in overwrites.repeatable:
                         changing[str(where.memory)] |= where.origins & ~local
         elif freed := memory.freed(op):
             if freed.origins & ~local and not (op in lifetimes.keepable and str(freed.memory.root) in restart.spaces):
-                return None
+                return "it frees a block that the call does not own"
         elif op in own and _only_prints(op) and used.isdisjoint(op.results):
             restart.output.append(op)
         elif OPCODES[op.opcode].effect is Effect.ANY and not (op.opcode == "refuse" or callee(op) or _allocates(op)):
-            return None
+            return "it has an effect that cannot be repeated"
 
     def lasts(origin: Origin) -> bool:
         if isinstance(origin, Op):
@@ -87,7 +105,8 @@ def _restart(
 
     for space, origins in changing.items():
         restart.state[space] = [origin for origin in memory.heap.objects if memory.origins(origin) & origins]
-    return restart if all(lasts(origin) for origins in restart.state.values() for origin in origins) else None
+    lasting = all(lasts(origin) for origins in restart.state.values() for origin in origins)
+    return restart if lasting else _BEYOND_COPYING
 
 
 def _find_survivors(restart: Restart, memory: Memory, lifetimes: Lifetimes, local: int) -> bool:

@@ -167,13 +167,15 @@ class Derivative:
         self.request, self._recipes = replace(self.request, guarded=True), Recipes()
         return True
 
-    def turn_to_checkpoints(self, failed: Request) -> bool:
-        """Checkpoints cost time to compile, so they are left out until the memory has run out once."""
-        tried = (found.compiled for request, found in list(self._loaded.items()) if not request.checkpointed)
+    def turn_to_checkpoints(self, failed: Request, error: OutOfMemory) -> None:
+        """They cost time to compile, so they wait until the memory has run out once. Raises if they cannot help."""
+        tried = [found.compiled for request, found in list(self._loaded.items()) if not request.checkpointed]
         if failed.checkpointed or not all(compiled.could_checkpoint for compiled in tried):
-            return False
+            for cause, location in (compiled.obstacle for compiled in tried if compiled.obstacle):
+                cause = f"{error.cause}, and this loop cannot be checkpointed, since {cause}"
+                raise OutOfMemory(cause, "Change the loop, or raise `memory=`", location) from None
+            raise error
         self.request, self._recipes = replace(self.request, checkpointed=True), Recipes()
-        return True
 
     def value(self, call: Call) -> Any:
         return self.of.wrap(list(map(call.packing.value, self.of.paths)))
@@ -185,9 +187,8 @@ class Gradient(Derivative):
         try:
             result = self._recipes.replay(args, kwargs, None)
             return self._call(args, kwargs) if result is NotImplemented else result
-        except OutOfMemory:
-            if not self.turn_to_checkpoints(request):
-                raise
+        except OutOfMemory as error:
+            self.turn_to_checkpoints(request, error)
         return self(*args, **kwargs)
 
     def _call(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -247,9 +248,8 @@ class Vjp(Derivative):
         request = self.request
         try:
             pullback = Pullback(self, call := Call(self, self.function.pack(args, kwargs, walked=True)))
-        except OutOfMemory:
-            if not self.turn_to_checkpoints(request):
-                raise
+        except OutOfMemory as error:
+            self.turn_to_checkpoints(request, error)
             return self(*args, **kwargs)
         call.packing.copy_back(call.written)
         return self.value(call), pullback

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..analyse import Access, Activity, MemoryClass
 from ..analyse.lifetimes import lifetimes
 from ..analyse.overwrites import Overwrites, overwrites
-from ..analyse.restarts import restarts
+from ..analyse.restarts import Obstacle, restarts
 from ..graphs import reachable
 from ..ir import PTR, Function, Op, Value, undef
 from ..ir.simplify import eliminate_dead, simplify
@@ -37,6 +37,7 @@ class Derivative:
     statics_size: int  # the bytes that the shadows of global variables need
     watched: frozenset[str] = frozenset()  # the areas that checkpoints copy
     could_checkpoint: bool = False  # but does not
+    obstacle: Obstacle | None = None
     unset: frozenset[str] = frozenset()  # the areas whose shadows it clears for itself
 
 
@@ -65,7 +66,8 @@ def reverse_mode(activity: Activity, setting: Setting) -> Derivative:
     memory, entry, shadows = activity.memory, activity.memory.program.entry, Shadows(activity)
     lives = lifetimes(memory, activity.functions)
     written = overwrites(memory, lives, setting.changeable)
-    loops = restarts(activity, lives, written, setting.fleeting) if setting.switches.checkpointing else []
+    wanted = setting.switches.checkpointing
+    loops, obstacle = restarts(activity, lives, written, setting.fleeting) if wanted else ([], None)
     sweep = Sweep(activity, Allocations(shadows, lives, False), tangents=False)
     sweep.run()
     halves = {
@@ -96,7 +98,7 @@ def reverse_mode(activity: Activity, setting: Setting) -> Derivative:
     for function in functions:
         simplify(checked(function, "tape"))
     could = bool(loops) and not setting.budget
-    return Derivative(functions[::2], functions[1::2], shadows.statics_size, frozenset(watched), could)
+    return Derivative(functions[::2], functions[1::2], shadows.statics_size, frozenset(watched), could, obstacle)
 
 
 def _options(sweep: Sweep, written: Overwrites, lanes: int) -> Options:
