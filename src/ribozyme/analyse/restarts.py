@@ -48,7 +48,7 @@ def restarts(
     hindered = [loop for loop in loops if isinstance(found[loop], str) and not loop.attrs.get("cold")]
     worst = max(hindered, key=lambda loop: sum(1 for _ in loop.body.walk()), default=None)
     possible = [each for each in found.values() if isinstance(each, Restart)]
-    return possible, worst and Obstacle(str(found[worst]), worst.location)
+    return possible, Obstacle(str(found[worst]), worst.location) if worst else None
 
 
 def _outermost(region: Region) -> list[Op]:
