@@ -74,6 +74,20 @@ BODIES = {
                     for (long j = 0; j < n; j++) c[i * n + j] += (a[k * n + j] + c[k * n + j] / n) * a[i * n + k] / n;
         for (long i = 0; i < n * n; i++) s += sin(c[i]);
         free(a), free(c);""",
+    "a record that is loaded again after stores that may hit it": """
+        double *a = malloc(8 * n), *b = calloc(n, 8), *to = n % 2 ? a + 1 : b;
+        memcpy(a, x, 8 * n);
+        for (long pass = 0; pass < 2; pass++)
+            for (long i = 0; i < (n - 1) / 3; i++)
+                for (int k = 0; k < 3; k++) to[3 * i + k] += sin(a[3 * i] * a[3 * i + 1] + k * a[3 * i + 2]);
+        for (long i = 0; i < n; i++) s += a[i] * cos(b[i]);
+        free(a), free(b);""",
+    "pairs within a cut-off": """
+        for (long i = 0; i < n / 2; i++)
+            for (long j = 0; j < i; j++) {
+                double p = x[2 * i] - x[2 * j], q = x[2 * i + 1] - x[2 * j + 1], r = p * p + q * q;
+                if (r < 0.1234) s += sqrt(r + 0.01) * p;
+            }""",
     "an empty case under a branch": """
         long a = 7 * x[0], b = 7 * x[n - 1];
         if (a < b + n % 3) {

@@ -8,6 +8,7 @@ from .edges import peel_edges
 from .emptiness import assume_not_empty, cancel_addresses
 from .extremes import carry_extremes
 from .pivots import copy_pivots
+from .reloads import drop_reloads
 from .scratch import find_scratch, forget_births
 from .winners import isolate_winners
 
@@ -31,6 +32,7 @@ def prepare_loops(program: Program, switches: Switches, taped: bool) -> None:
             if allowance and taped:
                 forget_births(function)
                 copy_pivots(function)
+                drop_reloads(function)
             if allowance and switches.widening:
                 forget_births(function)
                 peel_edges(function)

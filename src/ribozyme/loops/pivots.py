@@ -7,7 +7,7 @@ since the matrix is overwritten. The copy is kept just once.
 from ..ir import OPCODES, PTR, Builder, Effect, Float, Function, Op, Value
 from ..ir.simplify import simplify
 from .polynomials import Polynomial, Tests
-from .ranges import Nest, both, likely
+from .ranges import Nest, both
 from .sites import Site
 from .versions import specialise
 
@@ -83,17 +83,5 @@ class _Loop:
         if not any(nest.form(op.args[0], where).polynomial.pointers == start.pointers for op, where in self.stores):
             return None
         end = start + length.polynomial * size
-        tests = both(address.tests, length.tests, *(self.misses(op, where, start, end) for op, where in self.stores))
+        tests = both(address.tests, length.tests, *(nest.misses(op, where, start, end) for op, where in self.stores))
         return None if tests is None else (start, length.polynomial, tests)
-
-    def misses(self, store: Op, site: Site, start: Polynomial, end: Polynomial) -> Tests | None:
-        nest, address = self.nest, self.nest.form(store.args[0], site)
-        low = nest.extreme(address.polynomial, site, self.site, -1)
-        high = nest.extreme(address.polynomial + store.args[1].type.size, site, self.site, 1)
-        if not low or not high or nest.varies(low.polynomial) or nest.varies(high.polynomial):
-            return None
-        gaps = low.polynomial - end, start - high.polynomial
-        if address.polynomial.pointers == start.pointers:
-            proofs = filter(likely, (nest.require(gap, self.body) for gap in gaps))
-            return both(address.tests, low.tests, high.tests, min(proofs, key=lambda t: len(t or ()), default=None))
-        return both(address.tests, low.tests, high.tests, {gaps: None})

@@ -261,6 +261,25 @@ class Nest:
                 return None
         return None if tests is None else Form(polynomial, tests)
 
+    def reach(self, access: Op, site: Site) -> tuple[Polynomial, Polynomial, Tests] | None:
+        """The first byte that a load or a store touches in the whole nest, and the one after its last."""
+        address = self.form(access.args[0], site)
+        low = self.extreme(address.polynomial, site, self.root.outer, -1)
+        high = self.extreme(address.polynomial + _size(access), site, self.root.outer, 1)
+        if not low or not high or self.varies(low.polynomial) or self.varies(high.polynomial):
+            return None
+        return low.polynomial, high.polynomial, address.tests | low.tests | high.tests
+
+    def misses(self, access: Op, site: Site, start: Polynomial, end: Polynomial) -> Tests | None:
+        """Proves that it never touches the bytes between these."""
+        if not (found := self.reach(access, site)):
+            return None
+        low, high, tests = found
+        gaps = low - end, start - high
+        if low.pointers != start.pointers:
+            return tests | {gaps: None}
+        return both(tests, _best([proof for gap in gaps if likely(proof := self.require(gap, self.root))]))
+
 
 _BY_CONSTANT = {"shl", "xor", "and", "ashr", "lshr", "sdiv", "udiv", "urem"}
 _UNARY = {*_BY_CONSTANT, "ptrtoint", "trunc", "sext", "zext"}

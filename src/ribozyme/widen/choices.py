@@ -12,13 +12,14 @@ from .costs import Costs, serial_cost, trips
 from .machine import Machine
 from .nests import Unsuitable, hot_loops
 from .rows import Rows
+from .sifting import costly_branch
 from .splitting import split_serial_loops
 from .stages import replace_by_stages
 from .tiles import Tile
 from .wavefronts import Wavefront
 
 DEEPEST_TILE = 2  # loops
-_OUTERMOST_TRIPS, _LEAST_GAIN, _IF_TILED = 200, 1.15, 0.45
+_OUTERMOST_TRIPS, _LEAST_GAIN, _IF_TILED, _IF_SIFTED = 200, 1.15, 0.45, 0.4
 _PER_LOOP, _PER_OVERLAP = 60, 4  # what is taken from the allowance: operations, and copies of a nest
 
 
@@ -43,9 +44,10 @@ class Chooser:
             if _is_open(loop) and (candidate := examine(loop, site, self.starts, self.machine, self.switches)):
                 costs = Costs(candidate)
                 self.unordered |= set() if candidate.tests else {loop}
-                share = costs.whole(count) * _LEAST_GAIN / self.best[loop][0]
+                cost = costs.whole(count) * (_IF_SIFTED if costly_branch(costs) else 1)
+                share = cost * _LEAST_GAIN / self.best[loop][0]
                 if share < 1 and not (share > _IF_TILED and costs.scatters and self.has_whole_tiles(loop, site)):
-                    self.best[loop] = costs.whole(count), costs
+                    self.best[loop] = cost, costs
         return self.best[loop]
 
     def has_whole_tiles(self, loop: Op, site: Site) -> bool:

@@ -110,7 +110,7 @@ class Costs:
             return cost * (1 if isinstance(op.args[1], Const) and moved(op).type.bits < 64 else self.lanes + 2)
         if is_native(op):
             return 1 if op.opcode == "intrinsic" else max(cost, 0.2)
-        return min(cost + 2, _PER_FORMULA) if formula(op, self.candidate.machine) else self.lanes * (cost + 6)
+        return min(cost + 6, _PER_FORMULA) if formula(op, self.candidate.machine) else self.lanes * (cost + 6)
 
     def bundle(self, bundle: Bundle) -> float:
         opcode, elements = bundle.stream.opcode, len(set(bundle.members.values()))
@@ -122,7 +122,8 @@ class Costs:
             gathered = opcode == "load" and elements == 1  # by one instruction
             return self.lanes * 2 + 3 if gathered else self.lanes * (2 * each + 1) + 8 * elements
         length = abs(bundle.stride)
-        return length * each + elements * (length - 1 + (bundle.stride != 1))
+        shuffle = 3 if self.candidate.machine.register_bits == 256 else 1  # AVX2 has none across two whole registers
+        return length * each + shuffle * elements * (length - 1 + (bundle.stride != 1))
 
 
 def _reads_its_own_results(candidate: Candidate) -> bool:

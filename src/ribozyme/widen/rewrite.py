@@ -175,7 +175,8 @@ class Rewrite:
         for op in ops:
             if op.opcode in ACCESSES:
                 bundle = self.bundles.of.get(op)
-                fine = bundle.pattern is Pattern.RECORDS if bundle else self.is_in_the_top_frame(op)
+                cheap = op.opcode == "load" or self.machine.has_cheap_masks
+                fine = bundle.pattern is Pattern.RECORDS and cheap if bundle else self.is_in_the_top_frame(op)
             elif op.opcode == "append":
                 fine = True
             elif op.opcode in DIVISIONS:
