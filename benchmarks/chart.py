@@ -22,7 +22,7 @@ def draw_panel(axes: Axes, rows: list[Row]) -> None:
             axes.bar_label(bars, [f"{ratio:.2f}" for ratio in ratios.values()], padding=2, fontsize=7)
     mean = mean_ratio(rows, "enzyme")
     title = f"{rows[0].group}, {rows[0].mode} mode"
-    axes.set_title(f"{title}: geometric mean {mean:.2f}" if mean else title, loc="left", fontsize=10)
+    axes.set_title(f"{title}: mean {mean:.2f}" if mean else title, loc="left", fontsize=10)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_yticks(range(len(kernels)), kernels)
     axes.set_ylim(len(kernels) - 0.4, -0.6)
