@@ -36,8 +36,8 @@ def test_what_is_cheap_is_not_stored(stages):
 
 def test_an_exponential_is_widened(stages):
     stage = stages("double s = 0; for (long i = 0; i < n; i++) s += exp(x[i]) * log(x[i]); return s * s;")
-    for half in ("forward", "backward"):
-        assert re.search(r"<\d+ x double> = fma", stage(f"{half}*widen"))
+    assert re.search(r"<\d+ x double> = fma", stage("forward*widen"))
+    assert re.search(r"<\d+ x double> = scale", stage("backward*widen"))  # from the tape, if lanes are few
 
 
 def test_a_sum_of_independent_trips_needs_no_first_sweep(stages):
