@@ -11,6 +11,13 @@ class Location(NamedTuple):
         return f"{self.file}:{self.line}"
 
 
+class Obstacle(NamedTuple):
+    """Why a loop cannot be checkpointed."""
+
+    cause: str
+    location: Location | None
+
+
 class Error(Exception):
     """Says where, why and what to try."""
 

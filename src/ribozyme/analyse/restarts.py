@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from ..errors import Location
+from ..errors import Obstacle
 from ..graphs import reachable
 from ..ir import OPCODES, PTR, Effect, Op, Region, Symbol, Value
 from ..ir.nodes import integer
@@ -30,13 +29,6 @@ class Restart:
     survivors: list[Op] = field(default_factory=list)  # allocations whose blocks it hands on
     addresses: list[Value] = field(default_factory=list)  # its results that may be in those
     output: list[Op] = field(default_factory=list)  # calls that must not happen twice, and need not
-
-
-class Obstacle(NamedTuple):
-    """Why a loop must keep its whole tape."""
-
-    cause: str
-    location: Location | None
 
 
 def restarts(
@@ -76,7 +68,7 @@ def _restart(
     ops = own + [*function.body.walk(guards=False) for function in callees]
     local = sum(memory.origins(op) for op in ops if op.opcode in ("alloca", "scratch") or allocators.allocated(op))
     used, changing = {value for _, value in loop.body.uses()}, defaultdict[str, int](int)
-    if not _find_survivors(restart, memory, lifetimes, local):
+    if not _find_survivors(restart, memory, lifetimes, local, used):
         return _HOLDS_ADDRESSES
     for op in ops:
         if op.opcode in ("load", "store", "copy", "fill"):
@@ -109,9 +101,9 @@ def _restart(
     return restart if lasting else _BEYOND_COPYING
 
 
-def _find_survivors(restart: Restart, memory: Memory, lifetimes: Lifetimes, local: int) -> bool:
+def _find_survivors(restart: Restart, memory: Memory, lifetimes: Lifetimes, local: int, used: set[Value]) -> bool:
     """Says whether they can be moved: only the carried addresses may lead to them."""
-    loop, used = restart.loop, {value for _, value in restart.loop.body.uses()}
+    loop = restart.loop
     outside = list(filter(None, map(memory.pointer, [*loop.results, *loop.args, *(used - loop.body.defined())])))
     if memory.origins_stored_behind(outside) & local:
         return False

@@ -171,9 +171,9 @@ class Derivative:
         """They cost time to compile, so they wait until the memory has run out once. Raises if they cannot help."""
         tried = [found.compiled for request, found in list(self._loaded.items()) if not request.checkpointed]
         if failed.checkpointed or not all(compiled.could_checkpoint for compiled in tried):
-            for cause, location in (compiled.obstacle for compiled in tried if compiled.obstacle):
-                cause = f"{error.cause}, and this loop cannot be checkpointed, since {cause}"
-                raise OutOfMemory(cause, "Change the loop, or raise `memory=`", location) from None
+            if obstacle := next((compiled.obstacle for compiled in tried if compiled.obstacle), None):
+                cause = f"{error.cause}, and this loop cannot be checkpointed, since {obstacle.cause}"
+                raise OutOfMemory(cause, "Change the loop, or raise `memory=`", obstacle.location) from None
             raise error
         self.request, self._recipes = replace(self.request, checkpointed=True), Recipes()
 

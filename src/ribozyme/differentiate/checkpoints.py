@@ -6,13 +6,14 @@ short run loses nothing. Where the backward sweep finds the chain of frames brok
 and runs that stretch again. `emit.snapshots` says how long a stretch is.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..analyse import Memory
 from ..analyse.classes import Origin
 from ..analyse.restarts import Restart
 from ..ir import I64, OPCODES, PTR, Builder, Const, Effect, Function, Op, Region, Symbol, Value, const
 from ..ir.nodes import TRUE
+from ..loops.indices import reindex
 from .allocations import Kept, size_of
 from .backward import Halves
 
@@ -48,12 +49,9 @@ class Checkpoints:
         for restart, twin, opening, _ in self.marks.values():
             if twin in links and not self.state.keys().isdisjoint(restart.survivors):
                 self.watch_survivors(restart, opening.result)
-        for region in [*function.body.regions() for function in functions] if self.state else ():
-            ops, region.ops, b = region.ops, [], Builder(region)
-            for op in ops:
-                region.ops.append(op)
-                if op in self.state:
-                    b.emit("checkpoint.watch", [op.result, size_of(b, op), const(I64, 0)])
+        for op, b in _after_each(function.body for function in functions) if self.state else ():
+            if op in self.state:
+                b.emit("checkpoint.watch", [op.result, size_of(b, op), const(I64, 0)])
         b = Builder()
         for variable in (origin for origin in self.state if isinstance(origin, Symbol)):
             size = memory.program.module.variable_type(variable.name).stride
@@ -102,6 +100,15 @@ def _put_around(body: Region, op: Op, before: list[Op], after: list[Op]) -> None
     region.ops[(at := region.ops.index(op)) : at + 1] = [*before, op, *after]
 
 
+def _after_each(bodies: Iterable[Region]) -> Iterator[tuple[Op, Builder]]:
+    """Each operation, with a builder that adds just after it. Run this to its end, since it rebuilds the regions."""
+    for region in [*body.regions() for body in bodies]:
+        ops, region.ops, b = region.ops, [], Builder(region)
+        for op in ops:
+            region.ops.append(op)
+            yield op, b
+
+
 def _save(b: Builder, place: Value, values: list[Value]) -> None:
     for position, value in enumerate(values):
         b.store(b.offset(place, _SLOT * position), value, align=1)
@@ -112,12 +119,9 @@ def _saved(b: Builder, place: Value, like: list[Value]) -> Iterator[Value]:
 
 
 def _note_blocks(loop: Op, record: Value) -> None:
-    for region in list(loop.body.regions()):
-        ops, region.ops, b = region.ops, [], Builder(region)
-        for op in ops:
-            region.ops.append(op)
-            if op.opcode in ("arena.allocate", "arena.zeros"):
-                b.emit("survivors.note", [b.op("checkpoint.notes", record), op.result, op.args[0]])
+    for op, b in _after_each([loop.body]):
+        if op.opcode in ("arena.allocate", "arena.zeros"):
+            b.emit("survivors.note", [b.op("checkpoint.notes", record), op.result, op.args[0]])
 
 
 def _take_snapshots(loop: Op, record: Value, movable: list[int]) -> None:
@@ -147,9 +151,8 @@ def _run_again(twin: Op, link: int, resuming: Op, again: Op, free: list[Value], 
         survivors = b.op("checkpoint.survivors", session)
         start, *initials = _saved(b, b.op("checkpoint.go_back", session), again.body.params)
         same = dict(zip(free, _saved(b, b.op("checkpoint.values", record), free)))
-        inside, index = Builder(), again.body.params[0]
-        again.body.substitute(same | {index: inside.add(index, start)})
-        again.body.ops[:0] = inside.region.ops
+        again.body.substitute(same)
+        reindex(again, lambda inside, index: inside.add(index, start))
         again.args, again.body.yields[0] = [b.sub(b.add(body.params[0], 1), start), *initials], TRUE
         b.region.ops.append(again)
         _save(b, table := b.alloca(_SLOT * len(movable)), [again.results[at] for at in movable])

@@ -55,7 +55,7 @@ def _candidates(region: Region, options: Options, halves: Halves) -> Iterator[Op
     def harmless(op: Op) -> bool:
         pure = OPCODES[op.opcode].effect is Effect.PURE and op.opcode != "keyed"
         known = op.opcode in _HARMLESS or op in options.late or op in halves.undoing
-        return pure or (known and not {"volatile", "atomic", "escapes"} & op.attrs.keys())
+        return pure or (known and not op.observed and "escapes" not in op.attrs)
 
     for op in (op for op in region.ops if op.opcode in ("if", "loop") and not op.attrs.get("cold")):
         inner = list(op.body.walk(guards=False)) if op.counted else []

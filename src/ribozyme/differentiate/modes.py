@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from ..analyse import Access, Activity, MemoryClass
 from ..analyse.lifetimes import lifetimes
 from ..analyse.overwrites import Overwrites, overwrites
-from ..analyse.restarts import Obstacle, restarts
+from ..analyse.restarts import restarts
+from ..errors import Obstacle
 from ..graphs import reachable
 from ..ir import PTR, Function, Op, Value, undef
 from ..ir.simplify import eliminate_dead, simplify

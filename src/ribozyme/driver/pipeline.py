@@ -110,7 +110,7 @@ class Pipeline:
             self._read(memory, areas),
             tuple((v.name, memory.program.module.variable_type(v.name).stride) for v in own),
             derivative.watched, derivative.could_checkpoint, derivative.unset,
-            derivative.obstacle and (derivative.obstacle.cause, derivative.obstacle.location),
+            derivative.obstacle,
         )  # fmt: skip
 
     @progress.step("inlining and analysing")

@@ -15,7 +15,7 @@ from functools import cached_property
 from .. import progress
 from ..allocator import Allocator
 from ..emit.code import Code
-from ..errors import Location
+from ..errors import Obstacle
 from ..frontend.base import Options, Source, in_parallel
 from ..frontend.signature import Signature
 from ..llvm.syntax import Prototype
@@ -70,7 +70,7 @@ class Compiled:
     watched: frozenset[str] = frozenset()  # the areas that checkpoints copy
     could_checkpoint: bool = False  # the call has no side effects, so running out of memory means: run it checkpointed
     unset: frozenset[str] = frozenset()  # the areas whose shadows it clears for itself
-    obstacle: tuple[str, Location | None] | None = None  # to checkpointing some loop
+    obstacle: Obstacle | None = None
 
 
 @dataclass

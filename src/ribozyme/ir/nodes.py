@@ -195,6 +195,11 @@ class Op:
         return self.opcode == "loop" and self.body.yields[0] is TRUE
 
     @property
+    def observed(self) -> bool:
+        """Whether it is a volatile or atomic access, which must stay as and where it is."""
+        return bool(self.attrs.get("volatile") or self.attrs.get("atomic"))
+
+    @property
     def space(self) -> str:
         """Accesses in different spaces never overlap. Within one loop, a space may be known to fall into parts."""
         return str(self.attrs.get("space") or "") and str(self.attrs["space"] + self.attrs.get("part", ""))

@@ -12,6 +12,11 @@ class Effect(Enum):
     NESTED = auto()  # does what its regions do
     ANY = auto()
 
+    @property
+    def only_reads(self) -> bool:
+        """At most, and leaving aside what its regions do."""
+        return self in (Effect.PURE, Effect.READ, Effect.NESTED)
+
 
 class Opcode(NamedTuple):
     effect: Effect

@@ -3,7 +3,7 @@
 The search is then a plain contest, and nothing looks at addresses in the block.
 """
 
-from ..ir import OPCODES, PTR, Builder, Effect, Float, Function, Op, Region, Scalar, Value
+from ..ir import OPCODES, PTR, Builder, Float, Function, Op, Region, Scalar, Value
 from ..ir.simplify import simplify
 
 
@@ -65,10 +65,9 @@ class _Values:
 
 
 def _is_plain_load(op: Op) -> bool:
-    return op.opcode == "load" and isinstance(op.result.type, Float) and not {"volatile", "atomic"} & op.attrs.keys()
+    return op.opcode == "load" and isinstance(op.result.type, Float) and not op.observed
 
 
 def _writes(ops: list[Op]) -> bool:
     """Or does anything else that a load could not be moved across."""
-    harmless = (Effect.PURE, Effect.READ, Effect.NESTED)
-    return any(OPCODES[op.opcode].effect not in harmless for op in Region([], ops).walk())
+    return not all(OPCODES[op.opcode].effect.only_reads for op in Region([], ops).walk())

@@ -4,7 +4,7 @@ Elimination takes multiples of the pivot's row from each row below. It would go 
 since the matrix is overwritten. The copy is kept just once.
 """
 
-from ..ir import OPCODES, PTR, Builder, Effect, Float, Function, Op, Value
+from ..ir import OPCODES, PTR, Builder, Float, Function, Op, Value
 from ..ir.simplify import simplify
 from .polynomials import Polynomial, Tests
 from .ranges import Nest, both
@@ -30,8 +30,7 @@ class _Loop:
         self.stores = [(op, where) for op, where in self.ops if op.opcode == "store"]
 
     def copy_pivots(self) -> bool:
-        harmless = (Effect.PURE, Effect.READ, Effect.NESTED)
-        others = (op for op, _ in self.ops if OPCODES[op.opcode].effect not in harmless or op.opcode == "guard")
+        others = (op for op, _ in self.ops if not OPCODES[op.opcode].effect.only_reads or op.opcode == "guard")
         if len(self.ops) > _LARGEST or not self.stores or any(op.opcode != "store" for op in others):
             return False
         self.nest, b, tests, moves = Nest(self.body), Builder(location=self.loop.location), Tests(), []
@@ -72,7 +71,7 @@ class _Loop:
         nest, index, size = self.nest, site.region.params[0], load.result.type.size
         path = [around for around in site.outwards(self.body) if around is not site]
         sure = all(around.op and not around.loop and around.op.args[0] not in nest.local for around in path)
-        if not sure or not isinstance(load.result.type, Float) or {"volatile", "atomic"} & load.attrs.keys():
+        if not sure or not isinstance(load.result.type, Float) or load.observed:
             return None
         address, length = nest.form(load.args[0], site), site.loop and site.loop.counted and nest.trips(site)
         start = address.polynomial.at(index, 0)

@@ -21,7 +21,7 @@ def drop_reloads(function: Function) -> None:
 
 def _is_straight(loop: Op) -> bool:
     accesses = [op for op in loop.body.ops if OPCODES[op.opcode].effect is not Effect.PURE]
-    plain = (op.opcode in ("load", "store") and not {"volatile", "atomic"} & op.attrs.keys() for op in accesses)
+    plain = (op.opcode in ("load", "store") and not op.observed for op in accesses)
     return len(loop.body.ops) <= _LARGEST and all(plain)
 
 

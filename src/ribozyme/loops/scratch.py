@@ -93,7 +93,7 @@ class _Finder:
             if not op or (op.opcode == "ptradd" and not self.follow(block, op.result)):
                 return False
             if op.opcode in _ACCESSES:
-                if not {*arguments} <= {*_ACCESSES[op.opcode]} or {"volatile", "atomic"} & op.attrs.keys():
+                if not {*arguments} <= {*_ACCESSES[op.opcode]} or op.observed:
                     return False
                 if op in self.sites:
                     block.accesses[op] += arguments

@@ -4,7 +4,7 @@ The loop that searches is left with no derivative, and notes which trip won. Tha
 the sake of its derivative.
 """
 
-from ..ir import I64, OPCODES, Builder, Effect, Float, Function, Op, Region, Value, const
+from ..ir import I64, OPCODES, Builder, Float, Function, Op, Region, Value, const
 from ..ir.simplify import alive, simplify
 from .reductions import Carried
 
@@ -26,8 +26,7 @@ def isolate_winners(function: Function) -> None:
 
 
 def _only_reads(region: Region) -> bool:
-    harmless = (Effect.PURE, Effect.READ, Effect.NESTED)
-    return all(OPCODES[op.opcode].effect in harmless and "volatile" not in op.attrs for op in region.walk(guards=False))
+    return all(OPCODES[op.opcode].effect.only_reads and "volatile" not in op.attrs for op in region.walk(guards=False))
 
 
 def _isolate(loop: Op, b: Builder) -> bool:

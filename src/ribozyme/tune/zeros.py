@@ -1,6 +1,6 @@
 """Skips a backward loop when every adjoint that enters it is zero, as it is for all but one candidate of a minimum."""
 
-from ..ir import OPCODES, Builder, Const, Effect, Float, Function, Op, Value, const
+from ..ir import OPCODES, Builder, Const, Float, Function, Op, Value, const
 from ..ir.nodes import FALSE
 
 _LINEAR = {"scale": (0,), "fmul": (0,), "fadd": (0, 1), "fneg": (0,), "select": (1, 2), "fpext": (0,), "fptrunc": (0,)}
@@ -32,7 +32,7 @@ def _masked_sources(loop: Op, used: set[Value]) -> list[Value] | None:
     for op in [loop, *loop.body.walk()]:
         if op.opcode == "accumulate":
             work.append(op.args[1])
-        elif OPCODES[op.opcode].effect not in (Effect.PURE, Effect.READ, Effect.NESTED):
+        elif not OPCODES[op.opcode].effect.only_reads:
             return None
         for index, result in enumerate(op.results if op.regions else ()):
             carried[result] = [region.yields[index] for region in op.regions] + op.args[index:][: op.opcode == "loop"]

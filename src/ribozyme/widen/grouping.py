@@ -67,7 +67,7 @@ class _Grouping:
         for op in ops:
             number = max((ready.get(arg, 0) for arg in op.args), default=0)
             if op.opcode in ACCESSES:
-                plain = not op.attrs.get("volatile") and not op.attrs.get("atomic")
+                plain = not op.observed
                 space, writes = op.attrs.get("space") if plain else None, op.opcode != "load" or not plain
                 for (other, written), last in accesses.items():
                     if (writes or written) and (space == other or not space or not other):

@@ -20,7 +20,7 @@ def hot_loops(region: Region) -> list[Op]:
 
 def is_plain(op: Op) -> bool:
     if op.opcode in ACCESSES:
-        return bool(op.attrs.get("space")) and not op.attrs.get("volatile") and not op.attrs.get("atomic")
+        return bool(op.attrs.get("space")) and not op.observed
     return op.opcode in ("if", "guard", "tape.reserve") or OPCODES[op.opcode].effect is Effect.PURE
 
 

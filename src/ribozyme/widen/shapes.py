@@ -20,7 +20,7 @@ def has_lanewise_operations(loop: Op) -> bool:
     released = {op.opcode for op in loop.body.ops}
     for op in loop.body.walk(guards=False):
         pure = OPCODES[op.opcode].effect is Effect.PURE and op.opcode != "keyed"
-        if not (pure or op.opcode in _OTHERS) or any(map(op.attrs.get, ("volatile", "atomic", "dynamic"))):
+        if not (pure or op.opcode in _OTHERS) or op.observed or op.attrs.get("dynamic"):
             return False
         stack = op.opcode.partition(".")[0]
         if op.opcode in ("tape.reserve", "tape.extend", "arena.allocate") and f"{stack}.release" not in released:
