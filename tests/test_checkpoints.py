@@ -1,5 +1,6 @@
 """Long loops within a small budget, against forward mode, which has no tape."""
 
+import re
 import shutil
 
 import numpy as np
@@ -9,7 +10,8 @@ import ribozyme as rz
 
 HEADERS = "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n"
 STEP = "for (long i = 1; i < n - 1; i++) v[i] = u[i] + 0.1 * sin(u[i - 1] - 2 * u[i] + u[i + 1]) + 1e-4 * x[i] * u[i];"
-N, STEPS, BUDGET = 40, 3000, 700_000  # one double for each cell and step would be 960 kB
+N, STEPS, BUDGET = 40, 3000, 300_000  # one double for each cell and step would be 960 kB
+MOVING_BUDGET = 700_000  # a snapshot holds each block that is handed on, and its shadow, twice
 X = np.random.default_rng(0).uniform(0.5, 1.5, N)
 
 LOOPS = {
@@ -64,6 +66,10 @@ LOOPS = {
         free(u), free(v);
         return s / steps;""",
 }
+BUDGETS = dict.fromkeys(LOOPS, BUDGET) | {
+    "three levels, each a new block": MOVING_BUDGET,
+    "a block that is seldom replaced, then another loop": MOVING_BUDGET,
+}
 HALVES = """static double halves(const double *u, long n) {
     return n < 2 ? *u : sin(halves(u, n / 2) * halves(u + n / 2, n / 2));
 }"""
@@ -80,15 +86,15 @@ def assert_gradient(f, gradient, steps):
 
 @pytest.mark.parametrize("name", LOOPS)
 def test_a_long_loop_fits(name, monkeypatch):
-    f = compiled(LOOPS[name])
-    gradient = rz.value_and_grad(f, memory=BUDGET)
+    f, budget = compiled(LOOPS[name]), BUDGETS[name]
+    gradient = rz.value_and_grad(f, memory=budget)
     for steps in (0, 1, 2, STEPS, STEPS // 7, STEPS + 1, 3):
         value, found = gradient(X, N, steps)
         np.testing.assert_allclose(value, f(X, N, steps), rtol=1e-11)
         assert_gradient(f, found, steps)
     monkeypatch.setenv("RIBOZYME_WITHOUT", "checkpointing")
-    with pytest.raises(rz.NativeError, match=r"more than 0\.7 MB of memory"):
-        rz.grad(f, memory=BUDGET)(X, N, STEPS)
+    with pytest.raises(rz.NativeError, match=re.escape(f"more than {budget / 1e6} MB of memory")):
+        rz.grad(f, memory=budget)(X, N, STEPS)
 
 
 NEW_EACH_STEP = {
@@ -103,11 +109,10 @@ NEW_EACH_STEP = {
     "c++": f"""#include <math.h>\n#include <vector>
         using Vector = std::vector<double>;
         static Vector step(const Vector &u, const double *x) {{
-            Vector v(u.size()), w;
-            long n = u.size();
+            Vector v(u.size());
+            long n = v.size();
             {STEP}
-            for (double each : v) w.push_back(each);
-            return w;
+            return v;
         }}
         double f(const double *x, long n, long steps) {{
             Vector u(x, x + n);
@@ -128,9 +133,16 @@ NEW_EACH_STEP = {
 def test_a_new_block_on_each_step(language):
     if language == "rust" and not shutil.which("rustc"):
         pytest.skip("needs rustc")
-    f = rz.compile(NEW_EACH_STEP[language], language).f
+    f, budget = rz.compile(NEW_EACH_STEP[language], language).f, MOVING_BUDGET if language == "c++" else BUDGET
+    for steps in (0, 1, 2, 3, STEPS):
+        assert_gradient(f, rz.grad(f, memory=budget)(X, N, steps), steps)
+
+
+def test_a_vector_that_grows_on_each_step():
+    growing = "Vector w; for (double each : v) w.push_back(each); return w;"
+    f = rz.compile(NEW_EACH_STEP["c++"].replace("return v;", growing), "c++").f
     for steps in (0, 1, 2, 3, STEPS // 2):
-        assert_gradient(f, rz.grad(f, memory=BUDGET)(X, N, steps), steps)
+        assert_gradient(f, rz.grad(f, memory=MOVING_BUDGET)(X, N, steps), steps)
 
 
 def test_output_happens_once(capfd):
@@ -141,7 +153,7 @@ def test_output_happens_once(capfd):
 @pytest.mark.parametrize("name", ["swapped buffers", "three levels, each a new block"])
 def test_a_pullback_runs_any_number_of_times(name):
     f = compiled(LOOPS[name])
-    _, pullback = rz.vjp(f, memory=BUDGET)(X, N, STEPS)
+    _, pullback = rz.vjp(f, memory=BUDGETS[name])(X, N, STEPS)
     for scale in (1, -2, 3):
         assert_gradient(f, pullback(scale) / scale, STEPS)
 
